@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct ReadOptions {
   std::string label = {};
   std::string weight = {};
   std::vector<std::string> ignore = {};  ///< each may be a list, such as "id,3-5"
+  /// The column that names each row, and so is no feature; or "none". By default, training leaves out
+  /// columns with a heading such as "Patient ID" whose first cells all differ.
+  std::string id = {};
   /// By default, a table's first rows settle these.
   std::optional<bool> header = {};
   char delimiter = 0;  ///< ',', ';', '|', a tab, or ' ' for any run of blanks
@@ -39,6 +43,8 @@ struct ReadOptions {
   std::size_t memory_bytes = 0;            ///< the most that rows may take; 0: three quarters of the memory
   /// Hears what was decided about a table, such as which column is the label.
   std::function<void(const std::string&)> note = {};
+  /// Receives the cells of the column `id` in order, a run at a time, before their rows are passed on.
+  std::function<void(std::span<const std::string>)> take_ids = {};
 };
 
 /// Reads LIBSVM text or a table (CSV, TSV), into dense or sparse rows as is smaller, or maps a NumPy array,

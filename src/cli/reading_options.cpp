@@ -47,6 +47,11 @@ Options reading_options(ReadOptions& reading) {
                   "column named label, target, class or y, else the last)",
                   reading.label),
       text_option("--weight", "COLUMN", "A table's column of row weights", reading.weight),
+      text_option(
+          "--id", "COLUMN",
+          "A table's column that names the rows, for predict and explain to repeat; or none (default: "
+          "training leaves out a column such as 'Patient ID')",
+          reading.id),
       {.names = "--ignore",
        .value_name = "COLUMNS",
        .help = "A table's columns to leave out, such as id,name or 1,4-6",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ namespace softmargin {
 struct TableColumn {
   /// The values are the letters of Schema::column_roles, which leaves out blank columns.
   enum class Role : char { feature = 'f', label = 'l', weight = 'w', ignored = 'i', blank = ' ' };
-  enum class Content { other, fractions, repeated_words };
+  enum class Content { other, fractions, repeated_words, other_text, ids };
 
   std::string name;  ///< empty if it has none
   Role role = Role::feature;
@@ -31,6 +32,7 @@ struct TableLayout {
   bool point_is_doubtful = false;  ///< without `decimal`, whether 1.234 may be a whole number
   std::string header;              ///< as the file has it, without the line ending; empty if there is none
   std::vector<TableColumn> columns;
+  std::optional<std::size_t> id_column;  ///< an ignored column whose cells are kept
   Schema schema;
   std::size_t skipped_bytes = 0;  ///< before the first row
   std::size_t skipped_lines = 0;
@@ -49,6 +51,9 @@ void assign_roles(TableLayout& layout, const ReadOptions& options);
 
 /// Whether a heading is a usual name for the label.
 bool is_label_heading(std::string_view name);
+
+/// Whether a heading is "index", or has "id" as its first or last word, as "Patient ID" and "userId" have.
+bool is_id_heading(std::string_view name);
 
 /// Whether a row of such cells must be a header, since the options or the model name its columns.
 bool has_expected_names(const std::vector<std::string>& names, const ReadOptions& options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <unordered_map>
 
@@ -14,8 +15,10 @@ namespace softmargin {
 namespace {
 
 using Role = TableColumn::Role;
+using Content = TableColumn::Content;
 
 constexpr std::array<std::string_view, 5> kLabelHeadings{"label", "labels", "target", "class", "y"};
+constexpr std::size_t kShown = 12;  // columns in a message
 
 // A name as people retype it: in any case, and with spaces, hyphens or underscores.
 std::string folded(std::string_view name) {
@@ -39,6 +42,10 @@ class Columns {
   void assign() {
     for (const std::string& list : options_.ignore) {
       ignore(list);
+    }
+    if (options_.id != "none") {
+      const auto column = choose(options_.id, Role::ignored, "--id");
+      layout_.id_column = options_.take_ids ? column : std::nullopt;
     }
     choose(options_.label, Role::label, "--label");
     choose(options_.weight, Role::weight, "--weight");
@@ -103,7 +110,6 @@ class Columns {
   }
 
   std::string listing() const {
-    constexpr std::size_t kShown = 12;
     std::string text = fmt::format("the table has columns 1 to {}{}", columns_.size(),
                                    has_header() ? ": " : " and no header");
     for (std::size_t column = 0; has_header() && column < std::min(kShown + 1, columns_.size()); ++column) {
@@ -112,15 +118,16 @@ class Columns {
     return text;
   }
 
-  void choose(const std::string& text, Role role, std::string_view option) {
+  std::optional<std::size_t> choose(const std::string& text, Role role, std::string_view option) {
     if (text.empty()) {
-      return;
+      return std::nullopt;
     }
     const auto column = named(text) ? named(text) : positioned(text);
     if (!column) {
       throw InvalidArgument(fmt::format("{}: there is no column {}; {}", option, excerpt(text), listing()));
     }
     give(*column, role, option);
+    return column;
   }
 
   void give(std::size_t column, Role role, std::string_view option) {
@@ -162,6 +169,39 @@ class Columns {
     }
   }
 
+  // As a feature, a serial number would swamp the others, or give the class away in a sorted file.
+  void skip_ids() {
+    for (const std::size_t column : with(Role::feature)) {
+      if (options_.id.empty() && columns_[column].content == Content::ids) {
+        columns_[column].role = Role::ignored;
+        note(fmt::format("{} was taken for the rows' ids and left out; --id none keeps it",
+                         layout_.describe(column)));
+      }
+    }
+  }
+
+  // The parser would report them one run at a time.
+  void refuse_text_columns() const {
+    std::vector<std::size_t> text = with(Role::feature);
+    std::erase_if(text, [&](std::size_t column) {
+      const Content content = columns_[column].content;
+      return content != Content::repeated_words && content != Content::other_text;
+    });
+    if (text.size() < 2) {
+      return;
+    }
+    std::string names;
+    std::string positions;
+    for (const std::size_t column : std::span(text).first(std::min(kShown, text.size()))) {
+      names += (names.empty() ? "" : ", ") + layout_.describe(column);
+      positions += fmt::format("{}{}", positions.empty() ? "" : ",", column + 1);
+    }
+    throw InvalidArgument(
+        fmt::format("features must be numbers, but the first rows have none in {}{}; write numbers, name one "
+                    "with --label, or leave them out with --ignore {}",
+                    names, text.size() > kShown ? " and others" : "", positions));
+  }
+
   std::optional<std::size_t> headed_as_label() const {
     for (const std::string_view heading : kLabelHeadings) {
       const auto column = named(std::string(heading));
@@ -173,13 +213,14 @@ class Columns {
     return std::nullopt;
   }
 
-  // The last column, unless its fractions are no classes and just one other column looks like them.
+  // The last column, unless it holds fractions or remarks and just one other column looks like them.
   std::size_t likeliest_label(std::vector<std::size_t> free) const {
-    using Content = TableColumn::Content;
     const std::size_t last = free.back();
     std::erase_if(free,
                   [&](std::size_t column) { return columns_[column].content != Content::repeated_words; });
-    return free.size() == 1 && columns_[last].content == Content::fractions ? free[0] : last;
+    const Content content = columns_[last].content;
+    return free.size() == 1 && (content == Content::fractions || content == Content::other_text) ? free[0]
+                                                                                                 : last;
   }
 
   void take_label() {
@@ -200,7 +241,9 @@ class Columns {
   }
 
   void take_for_training() {
+    skip_ids();
     take_label();
+    refuse_text_columns();
     number_features();
     Schema& schema = layout_.schema;
     if (schema.width == 0) {
@@ -221,9 +264,10 @@ class Columns {
       (role == Role::label    ? schema.label_name
        : role == Role::weight ? schema.weight_name
                               : schema.column_names.emplace_back()) = name;
-      if (role == Role::feature && folded(name) == "id") {
+      if (role == Role::feature && options_.id.empty() && content != Content::fractions &&
+          is_id_heading(name)) {
         note(fmt::format("{} is used as a feature; --ignore {} leaves it out", layout_.describe(column),
-                         name));
+                         column + 1));
       }
     }
   }
@@ -297,6 +341,18 @@ std::string TableLayout::describe(std::size_t column) const {
 
 bool is_label_heading(std::string_view name) {
   return std::find(kLabelHeadings.begin(), kLabelHeadings.end(), folded(name)) != kLabelHeadings.end();
+}
+
+bool is_id_heading(std::string_view name) {
+  const std::string small = lower_case(name);
+  const auto splits_at = [&](std::size_t at) {
+    const auto before = static_cast<unsigned char>(name[at - 1]);
+    const auto after = static_cast<unsigned char>(name[at]);
+    const auto is_mark = [](unsigned char c) { return c == ' ' || std::ispunct(c) != 0; };
+    return is_mark(before) || is_mark(after) || (std::islower(before) != 0 && std::isupper(after) != 0);
+  };
+  return small == "id" || small == "index" || (small.starts_with("id") && splits_at(2)) ||
+         (small.ends_with("id") && splits_at(name.size() - 2));
 }
 
 bool has_expected_names(const std::vector<std::string>& names, const ReadOptions& options) {

@@ -229,10 +229,18 @@ TableColumn::Content content_of(std::size_t column, Rows rows) {
       return words.empty() ? Content::fractions : Content::other;
     }
   }
-  const bool all_words =
-      !words.empty() && !is_number(rows.front().at(column)) && !rows.front().at(column).is_missing();
-  return all_words && words.size() > 1 && words.size() < rows.size() ? Content::repeated_words
-                                                                     : Content::other;
+  if (is_number(rows.front().at(column))) {
+    return Content::other;
+  }
+  const auto gaps = std::ranges::count_if(rows, [&](const Row& row) { return row.at(column).is_missing(); });
+  return 2 * gaps < std::ssize(rows) && words.size() > 1 && words.size() < rows.size()
+             ? Content::repeated_words
+             : Content::other_text;
+}
+
+bool all_differ(std::size_t column, Rows rows) {
+  std::set<std::string_view> seen;
+  return std::ranges::all_of(rows, [&](const Row& row) { return seen.insert(row.at(column).text).second; });
 }
 
 // A spreadsheet saves its margins as columns with no name and no value.
@@ -263,7 +271,12 @@ void find_columns(TableLayout& layout, const Row* header, Rows rows, const ReadO
                                         why_unprintable(names[column])));
     }
     layout.columns.push_back({std::move(names[column]), blank ? Role::blank : Role::feature});
-    layout.columns.back().content = content_of(column, rows);
+    TableColumn& added = layout.columns.back();
+    added.content = content_of(column, rows);
+    if (added.content != TableColumn::Content::fractions && is_id_heading(added.name) &&
+        all_differ(column, rows)) {
+      added.content = TableColumn::Content::ids;
+    }
   }
 }
 

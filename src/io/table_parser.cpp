@@ -118,6 +118,12 @@ class Parser {
       if (rows_.weights.back() < 0) {
         refuse(column, fmt::format("the weight {} is negative", rows_.weights.back()));
       }
+    } else if (column == layout_.id_column) {
+      const std::string id = whole_cell(column).unescaped();
+      if (!is_printable(id)) {
+        refuse(column, fmt::format("the id {} {}", excerpt(id), why_unprintable(id)));
+      }
+      rows_.ids.emplace_back(without_formula_guard(id));
     } else if (const Cell cell = whole_cell(column); role == Role::blank && !cell.empty()) {
       refuse(column,
              fmt::format("{} is in a column that has no name and starts empty; leave it out with --ignore {}",

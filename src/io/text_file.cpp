@@ -111,8 +111,8 @@ std::size_t blocks_per_step() {
 }
 
 bool has_table_options(const ReadOptions& options) {
-  return !options.label.empty() || !options.weight.empty() || !options.ignore.empty() || options.header ||
-         options.delimiter != 0 || options.decimal != 0;
+  return !options.label.empty() || !options.weight.empty() || !options.ignore.empty() ||
+         !options.id.empty() || options.header || options.delimiter != 0 || options.decimal != 0;
 }
 
 // Long lines make long blocks, so then a step has fewer.
@@ -130,7 +130,8 @@ TextFile::TextFile(InputFile& file, const ReadOptions& options, Content content)
     : lines_(file),
       table_(open_table(file, lines_, options, content)),
       rules_(rules_for(options, table_.has_value())),
-      batcher_(file.name(), rules_, 1 + (table_ ? table_->skipped_lines : 0)) {
+      batcher_(file.name(), rules_, 1 + (table_ ? table_->skipped_lines : 0)),
+      take_ids_(options.take_ids) {
   text_.fill(lines_);
 }
 
@@ -155,6 +156,11 @@ bool TextFile::advance() {
   });
   std::swap(text_, next_);
   batcher_.add(parsed_);
+  for (const TextRows& block : parsed_) {
+    if (!block.ids.empty()) {
+      take_ids_(block.ids);
+    }
+  }
   return true;
 }
 

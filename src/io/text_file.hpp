@@ -42,6 +42,7 @@ class TextFile {
   std::optional<TableLayout> table_;
   TextRules rules_;
   TextBatcher batcher_;
+  decltype(ReadOptions::take_ids) take_ids_;
   std::vector<TextRows> parsed_;
   Text text_;
   Text next_;

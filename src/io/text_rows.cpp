@@ -14,6 +14,7 @@ void TextRows::refill(std::size_t most_values, const std::function<void()>& pars
   labels.values.clear();
   labels.words.clear();
   weights.clear();
+  ids.clear();
   word_indices_.clear();
   index_of_row_.clear();
   offsets.assign(1, 0);

@@ -61,6 +61,7 @@ struct TextRows {
 
   Labels labels;
   std::vector<double> weights;
+  std::vector<std::string> ids;
   std::vector<std::size_t> offsets;
   Buffer<std::size_t> indices;  ///< of nonzero values only
   Buffer<double> values;

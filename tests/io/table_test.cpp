@@ -134,6 +134,44 @@ TEST_F(Table, TheLabelIsChosenAndNamed) {
   EXPECT_THAT(refusal("1,-1,0\n", {.weight = "2"}), HasSubstr("line 1, column 2: the weight -1 is negative"));
 }
 
+TEST_F(Table, IdsAreNoFeatures) {
+  for (const std::string name : {"id", "Patient ID", "sample_id", "PassengerId", "ID number", "index"}) {
+    const std::string text = name + ",a,kind\n7,1,cat\n8,2,dog\n9,3,cat\n";
+    EXPECT_EQ(rows(text), (Rows{{1}, {2}, {3}})) << name;
+    EXPECT_THAT(notes(text), HasSubstr("--id none"));
+    EXPECT_EQ(rows(text, {.id = "none"})[0], (std::vector{7.0, 1.0}));
+    EXPECT_EQ(rows(text, {.id = "a"})[0], std::vector{7.0});
+  }
+  for (const char* text : {"acid,c\n7,0\n8,1\n", "idle,c\n7,0\n8,1\n", "VALID,c\n7,0\n8,1\n",
+                           "Id,c\n7,0\n8.5,1\n", "shop_id,c\n7,0\n7,1\n"}) {
+    EXPECT_EQ(rows(text)[0], std::vector{7.0}) << text;
+  }
+  EXPECT_THAT(notes("shop_id,c\n7,0\n7,1\n"), HasSubstr("is used as a feature"));
+  EXPECT_EQ(parse("a,kind,id\n1,cat,r1\n2,dog,r2\n").schema().label_name, "kind");
+}
+
+TEST_F(Table, IdsComeInOrderAndAsTheyAreWritten) {
+  std::vector<std::string> expected{"007", "a,\"b\"", "", "=1"};
+  std::string text = "a,name,c\n1,007,0\n1,\"a,\"\"b\"\"\",0\n\n1,,0\n1,'=1,0\n";
+  for (int row = 0; row < 100'000; ++row) {
+    text += fmt::format("1,{},0\n", expected.emplace_back(fmt::format("r{}", row)));
+  }
+  std::vector<std::string> ids;
+  const ReadOptions options{.id = "name", .take_ids = [&](std::span<const std::string> run) {
+                              ids.insert(ids.end(), run.begin(), run.end());
+                            }};
+  EXPECT_EQ(parse(text, options).schema().column_roles, "fil");
+  EXPECT_EQ(ids, expected);
+  EXPECT_THAT(refusal("a,name,c\n1,caf\xe9,0\n", options), HasSubstr("--encoding"));
+}
+
+TEST_F(Table, ColumnsOfTextAreNamedTogetherAndRemarksAreNoLabel) {
+  const std::string text = "day,kind,a,notes\n1 May,cat,1.5,shy\n2 May,dog,2,\n3 May,cat,3,\n";
+  EXPECT_THAT(refusal(text),
+              AllOf(HasSubstr("column 1 ('day'), column 4 ('notes')"), HasSubstr("--ignore 1,4")));
+  EXPECT_EQ(rows(text, {.ignore = {"1,4"}}).size(), 3);
+}
+
 TEST_F(Table, RowsForAModelAreMatchedByNameOrLaidOutAsInTraining) {
   const ReadOptions model{
       .schema = parse("id,kind,a,b c\nr,cat,1,2\n", {.label = "kind", .ignore = {"id"}}).schema()};
