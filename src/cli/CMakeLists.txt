@@ -12,7 +12,7 @@ add_executable(softmargin
   console.cpp fit_report.cpp main.cpp options.cpp parser.cpp reading_options.cpp signals.cpp
   compare.cpp convert.cpp devices.cpp generate.cpp predict.cpp train.cpp
   svm_command.cpp svm_predict.cpp svm_train.cpp
-  checkpoint.cpp scores.cpp table.cpp tune.cpp
+  checkpoint.cpp files.cpp formatting.cpp scores.cpp tune.cpp values.cpp
   explain.cpp slack_report.cpp sweep.cpp validate.cpp)
 target_link_libraries(softmargin PRIVATE softmargin::softmargin softmargin_data CLI11::CLI11)
 

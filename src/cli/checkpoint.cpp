@@ -12,14 +12,15 @@ Option CheckpointOption::option() {
                      path_);
 }
 
-void CheckpointOption::open(std::initializer_list<std::string> others, Resources& resources,
-                            Console& console) {
+void CheckpointOption::open(const Files& files, Resources& resources, Console& console) {
   if (path_.empty()) {
     return;
   }
-  for (const std::string& other : others) {
-    if (is_same_file(path_, other)) {
-      throw FileError(fmt::format("the checkpoint {} would overwrite {}", path_, other));
+  for (const auto& names : {files.inputs, files.outputs}) {
+    for (const std::string& other : names) {
+      if (is_same_file(path_, other)) {
+        throw FileError(fmt::format("the checkpoint {} would overwrite {}", path_, other));
+      }
     }
   }
   resources.checkpoint = &file_.emplace(path_);

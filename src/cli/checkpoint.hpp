@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
 
@@ -8,6 +7,7 @@
 #include <softmargin/options.hpp>
 
 #include "cli/command.hpp"
+#include "cli/files.hpp"
 
 namespace softmargin::cli {
 
@@ -16,8 +16,8 @@ class CheckpointOption {
  public:
   Option option();
 
-  /// Before any work: refuses a file that cannot serve, or that is one of the command's `others`.
-  void open(std::initializer_list<std::string> others, Resources& resources, Console& console);
+  /// Before any work: refuses a file that cannot serve, or that is another of the command's files.
+  void open(const Files& files, Resources& resources, Console& console);
   /// After the results are written: removes the file if nothing is left to do. Returns `status`.
   ExitStatus close(ExitStatus status, Console& console);
 

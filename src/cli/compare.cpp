@@ -49,6 +49,7 @@ class Compare : public Command {
 
   ExitStatus run(Console& console) override {
     prepare(options_, reading_, console);
+    prepare_files({.inputs = {data_, reading_.labels_file}}, console);
     const learn::Stopwatch reading;
     const Dataset data = read_dataset(data_, reading_);
     const double read_seconds = reading.seconds();
@@ -110,10 +111,10 @@ class Compare : public Command {
           fmt::format("{:.3g}x", speed_up), summary.work.kernel_values, summary.work.rounds,
           fmt::format("{:.10g}", summary.dual_objective), fmt::format("{:.2g}", summary.kkt_violation),
           &run == &judge ? "-" : fmt::format("{:.2g}", difference));
-      Json::Object members = fit_json(run.fit, read_seconds, 0).members();
-      members.insert(members.end(), {{"speed_up", speed_up},
-                                     {"compared_with", judge.fit.summary.device},
-                                     {"largest_decision_difference", difference}});
+      Json::Object members = fit_json(run.fit, read_seconds, 0);
+      append(members, {{"speed_up", speed_up},
+                       {"compared_with", judge.fit.summary.device},
+                       {"largest_decision_difference", difference}});
       reports.emplace_back(std::move(members));
     }
     console.report(reports, text);

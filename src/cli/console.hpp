@@ -17,7 +17,6 @@ class Console {
   bool json = false;
   bool quiet = false;
   bool output_is_taken = false;  ///< a file goes to standard output, so the report becomes a note
-  std::string labels_input;      ///< the file of --labels, which no output may overwrite
 
   Console();
   Console(const Console&) = delete;

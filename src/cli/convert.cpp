@@ -19,11 +19,10 @@ class Convert : public Command {
   }
 
   ExitStatus run(Console& console) override {
-    if (!range_.empty()) {
-      check_range_file();
+    if (!range_.empty() && format_ != ModelFormat::libsvm) {
+      throw UsageError("--range-file needs --to libsvm");
     }
-    prepare_output(output_, {model_}, console);
-    prepare_output(range_, {model_}, console);
+    prepare_files({{model_}, {output_, range_}}, console);
     const Model model = read_model(model_);
     warn_if_unfinished(model, console);
     if (range_.empty()) {
@@ -39,15 +38,6 @@ class Convert : public Command {
   }
 
  private:
-  void check_range_file() const {
-    if (format_ != ModelFormat::libsvm) {
-      throw UsageError("--range-file needs --to libsvm");
-    }
-    if (is_same_place(range_, output_)) {
-      throw UsageError("--range-file and OUT must be different files");
-    }
-  }
-
   std::string model_;
   std::string output_;
   std::string range_;

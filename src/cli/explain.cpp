@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/fit_report.hpp"
+#include "cli/formatting.hpp"
 #include "cli/options.hpp"
 #include "cli/slack_report.hpp"
 #include "io/output_file.hpp"
@@ -13,7 +14,7 @@ namespace {
 constexpr int kDigits = 7;
 
 std::string report_text(const Report& report, const Labels& labels, const Labels& classes) {
-  const auto number = [](double value) { return number_text(value, kDigits, "-"); };
+  const auto number = [](double value) { return number_text(value, kDigits); };
   std::string text;
   const auto line = [&](std::string_view name, const auto& value) {
     text += fmt::format("{:<20}{}\n", name, value);
@@ -87,7 +88,7 @@ class Explain : public Command {
 
   ExitStatus run(Console& console) override {
     prepare(options_.resources, reading_, console);
-    prepare_output(output_, {model_, data_}, console);
+    prepare_files({{model_, data_, reading_.labels_file}, {output_}}, console);
     const Model model = read_model(model_);
     reading_.schema = model.parts().schema;
     const Dataset data = read_dataset(data_, reading_);

@@ -2,25 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
-#include "io/model_formats.hpp"
+#include "cli/formatting.hpp"
+#include "data/parameters.hpp"
+#include "io/describe.hpp"
 #include "io/names.hpp"
 
 namespace softmargin::cli {
 namespace {
-
-Json classes_json(const Labels& classes) {
-  Json::Array items;
-  for (std::size_t k = 0; k < classes.size(); ++k) {
-    const double value = classes.values[k];
-    const bool whole = value == std::floor(value) && std::abs(value) < 0x1p53;
-    items.push_back(!classes.words.empty() ? Json(classes.text(k))
-                    : whole                ? Json(static_cast<std::int64_t>(value))
-                                           : Json(value));
-  }
-  return items;
-}
 
 // An array over the features or, where that would be huge, an object from a file's index to its weight.
 Json weights_json(const ModelParts& parts, const Matrix& weights, std::size_t row) {
@@ -47,14 +35,6 @@ Json per_function(const ModelParts& parts, const Value& value) {
   return items.size() == 1 ? std::move(items[0]) : Json(std::move(items));
 }
 
-bool has_gamma(const Kernel& kernel) {
-  return kernel.type != KernelType::linear && kernel.type != KernelType::precomputed;
-}
-
-bool has_nu(ModelType type) {
-  return type != ModelType::c_svc && type != ModelType::epsilon_svr;
-}
-
 std::string classes_text(const Labels& classes) {
   if (classes.size() == 2) {
     return fmt::format(", classes {} and {}", classes.text(0), classes.text(1));
@@ -62,16 +42,16 @@ std::string classes_text(const Labels& classes) {
   return classes.size() == 0 ? "" : fmt::format(", {} classes", classes.size());
 }
 
-std::string number_text(double value, int digits = 9) {
-  return std::isnan(value) ? "not defined" : fmt::format("{:.{}g}", value, digits);
+std::string figure(double value, int digits = 9) {
+  return number_text(value, digits, "not defined");
 }
 
 std::string kernel_text(const Kernel& kernel) {
   std::string text(name_of(kernel.type));
-  if (has_gamma(kernel)) {
+  if (has_gamma(kernel.type)) {
     text += fmt::format(", gamma {:.6g}", kernel.gamma);
   }
-  if (kernel.type == KernelType::poly || kernel.type == KernelType::sigmoid) {
+  if (has_coef0(kernel.type)) {
     text += fmt::format(", coef0 {:.6g}", kernel.coef0);
   }
   return kernel.type == KernelType::poly ? fmt::format("{}, degree {}", text, kernel.degree) : text;
@@ -79,42 +59,33 @@ std::string kernel_text(const Kernel& kernel) {
 
 }  // namespace
 
-Json fit_json(const Fit& fit, double read_seconds, double write_seconds) {
+Json::Object fit_json(const Fit& fit, double read_seconds, double write_seconds) {
   const auto& [model, summary] = fit;
   const ModelParts& parts = model.parts();
   const bool linear = parts.kernel.type == KernelType::linear;
   const Matrix weights = linear ? model.weights() : Matrix();
   const TrainOptions& options = parts.provenance->options;
-  const bool has_c = parts.type == ModelType::c_svc || is_regression(parts.type);
-  Json::Object report{
-      {"status", name_of(summary.status)},
-      {"message", summary.message},
-      {"device", summary.device},
-      {"device_reason", summary.device_reason},
-      {"rows", summary.rows},
-      {"features", summary.features},
-      {"classes", classes_json(parts.classes)},
-      {"type", name_of(parts.type)},
-      {"c", has_c ? Json(options.c) : Json()},
-      {"nu", has_nu(parts.type) ? Json(options.nu) : Json()},
-      {"epsilon", is_regression(parts.type) ? Json(summary.functions[0].epsilon) : Json()},
-      {"kernel", name_of(parts.kernel.type)},
-      {"gamma", has_gamma(parts.kernel) ? Json(parts.kernel.gamma) : Json()},
-      {"support_vectors", summary.support_vectors},
-      {"dual_objective", summary.dual_objective},
-      {"primal_objective", summary.primal_objective},
-      {"kkt_violation", summary.kkt_violation},
-      {"bias", per_function(parts, [&](std::size_t k) { return parts.functions[k].bias; })},
-      {"weights",
-       linear ? per_function(parts, [&](std::size_t k) { return weights_json(parts, weights, k); }) : Json()},
-      {"probability", parts.calibration.has_value()},
-      {"noise_scale",
-       parts.calibration && is_regression(parts.type) ? Json(parts.calibration->noise_scale) : Json()},
-      {"seconds", Json::Object{{"read", read_seconds},
-                               {"device_start", summary.device_start_seconds},
-                               {"fit", summary.fit_seconds},
-                               {"write", write_seconds}}},
-      {"work", describe(summary.work)}};
+  Json::Object report = describe(summary);
+  append(report,
+         {{"device_reason", summary.device_reason},
+          {"classes", describe(parts.classes)},
+          {"type", name_of(parts.type)},
+          {"c", has_c(parts.type) ? Json(options.c) : Json()},
+          {"nu", has_nu(parts.type) ? Json(options.nu) : Json()},
+          {"epsilon", is_regression(parts.type) ? Json(summary.functions[0].epsilon) : Json()},
+          {"kernel", name_of(parts.kernel.type)},
+          {"gamma", has_gamma(parts.kernel.type) ? Json(parts.kernel.gamma) : Json()},
+          {"bias", per_function(parts, [&](std::size_t k) { return parts.functions[k].bias; })},
+          {"weights",
+           linear ? per_function(parts, [&](std::size_t k) { return weights_json(parts, weights, k); })
+                  : Json()},
+          {"probability", parts.calibration.has_value()},
+          {"noise_scale",
+           parts.calibration && is_regression(parts.type) ? Json(parts.calibration->noise_scale) : Json()},
+          {"seconds", Json::Object{{"read", read_seconds},
+                                   {"device_start", summary.device_start_seconds},
+                                   {"fit", summary.fit_seconds},
+                                   {"write", write_seconds}}}});
   return report;
 }
 
@@ -136,16 +107,16 @@ std::string fit_text(const Fit& fit) {
   }
   line("kernel", kernel_text(parts.kernel));
   line("support vectors", std::to_string(summary.support_vectors));
-  line("dual objective", number_text(summary.dual_objective));
-  line("primal objective", number_text(summary.primal_objective));
-  line("KKT violation", number_text(summary.kkt_violation, 3));
+  line("dual objective", figure(summary.dual_objective));
+  line("primal objective", figure(summary.primal_objective));
+  line("KKT violation", figure(summary.kkt_violation, 3));
   if (parts.functions.size() == 1) {
-    line("bias", number_text(parts.functions.front().bias));
+    line("bias", figure(parts.functions.front().bias));
   }
   if (is_regression(parts.type)) {
-    line("epsilon", number_text(summary.functions[0].epsilon));
+    line("epsilon", figure(summary.functions[0].epsilon));
     if (parts.calibration) {
-      line("noise scale", number_text(parts.calibration->noise_scale));
+      line("noise scale", figure(parts.calibration->noise_scale));
     }
   }
   line("fit", fmt::format("{:.3f} s, {} rounds", summary.fit_seconds, summary.work.rounds));

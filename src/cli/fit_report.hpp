@@ -8,7 +8,7 @@
 
 namespace softmargin::cli {
 
-Json fit_json(const Fit& fit, double read_seconds, double write_seconds);
+Json::Object fit_json(const Fit& fit, double read_seconds, double write_seconds);
 std::string fit_text(const Fit& fit);
 
 ExitStatus exit_status_of(Status status);

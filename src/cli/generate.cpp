@@ -36,8 +36,7 @@ class Generate : public Command {
     }
     const DataFormat format = format_.value_or(format_for(output_));
     place_labels(format, console);
-    prepare_output(output_, {}, console);
-    prepare_output(labels_, {}, console);
+    prepare_files({.outputs = {output_, labels_}}, console);
     const Dataset data = make(rows_.value_or(kDefaultRows));
     if (rows_ && *rows_ != data.rows()) {
       console.warning("--rows has no effect on a set of fixed points");
@@ -65,9 +64,6 @@ class Generate : public Command {
       }
       labels_ = std::filesystem::path(output_).replace_extension(".labels.npy");
       console.note("the labels go to " + labels_);
-    }
-    if (!labels_.empty() && is_same_place(labels_, output_)) {
-      throw UsageError("--labels and --output must be different files");
     }
   }
 

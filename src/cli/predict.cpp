@@ -8,6 +8,7 @@
 #include "cli/scores.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
+#include "learn/probability.hpp"
 
 namespace softmargin::cli {
 namespace {
@@ -36,14 +37,6 @@ std::string value_lines(const std::vector<double>& values, std::size_t per_row) 
 /// What the columns of probabilities stand for.
 Labels outcomes_of(const ModelParts& model) {
   return is_classifier(model.type) ? model.classes : Labels{{-1, 1}};
-}
-
-Labels likeliest(const std::vector<double>& probabilities, const Labels& outcomes) {
-  Labels labels{.words = outcomes.words};
-  for (auto row = probabilities.begin(); row != probabilities.end(); row += std::ssize(outcomes.values)) {
-    labels.values.push_back(outcomes.values[std::max_element(row, row + std::ssize(outcomes.values)) - row]);
-  }
-  return labels;
 }
 
 std::string probability_header(const Labels& outcomes) {
@@ -91,7 +84,7 @@ class Predict : public Command {
         console.note("with --json, predictions are written only to a file named by -o");
       }
     }
-    prepare_output(output_, {model_, data_}, console);
+    prepare_files({{model_, data_, reading_.labels_file}, {output_}}, console);
 
     const learn::Stopwatch whole;
     const Model model = read_model(model_);
@@ -131,7 +124,7 @@ class Predict : public Command {
     Labels predicted;
     if (probabilities_) {
       values = model.probabilities(batch.features(), resources_);
-      predicted = likeliest(values, outcomes);
+      predicted = learn::likeliest(values, outcomes);
     } else if (writes_values || parts.functions.size() == 1) {
       values = model.decision_values(batch.features(), resources_);
       predicted = model.labels_for(values);

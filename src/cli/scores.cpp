@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/slack_report.hpp"
-#include "cli/table.hpp"
+#include "cli/formatting.hpp"
+#include "io/describe.hpp"
 #include "io/text.hpp"
 #include "io/text_rows.hpp"
 
@@ -15,10 +15,6 @@ namespace {
 // A confusion matrix of more classes would swamp a screen, or a report.
 constexpr std::size_t kMostClassesInText = 30;
 constexpr std::size_t kMostClassesInJson = 1000;
-
-std::string number(double value) {
-  return number_text(value, 6, "-");
-}
 
 }  // namespace
 
@@ -85,11 +81,8 @@ double Scores::f1() const {
 
 Json::Object Scores::json() const {
   const std::size_t count = model_.classes.size();
-  Json::Array classes;
   Json::Array confusion;
   for (std::size_t actual = 0; actual < count && count <= kMostClassesInJson; ++actual) {
-    classes.push_back(model_.classes.words.empty() ? Json(model_.classes.values[actual])
-                                                   : Json(model_.classes.text(actual)));
     Json::Array line;
     for (std::size_t guess = 0; guess < count; ++guess) {
       line.emplace_back(static_cast<std::size_t>(confusion_.at(actual, guess)));
@@ -102,7 +95,7 @@ Json::Object Scores::json() const {
           {"balanced_accuracy", confusion_.balanced_accuracy()},
           {"f1", f1()},
           {"auc", area_.value()},
-          {"classes", classes.empty() ? Json() : Json(classes)},
+          {"classes", confusion.empty() ? Json() : describe(model_.classes)},
           {"confusion", confusion.empty() ? Json() : Json(confusion)},
           {"mse", errors_.mean_squared_error()},
           {"mae", errors_.mean_absolute_error()},
@@ -132,12 +125,13 @@ std::string Scores::text() const {
   }
   if (is_regression(model_.type)) {
     return fmt::format("mean squared error {} ({} rows)\nmean absolute error {}, R squared {}\n",
-                       number(errors_.mean_squared_error()), labelled_, number(errors_.mean_absolute_error()),
-                       number(errors_.r_squared()));
+                       number_text(errors_.mean_squared_error()), labelled_,
+                       number_text(errors_.mean_absolute_error()), number_text(errors_.r_squared()));
   }
   return fmt::format("accuracy {:.2f}% ({}/{})\nbalanced accuracy {}, F1 {}{}\n{}",
-                     100 * confusion_.accuracy(), correct_, labelled_, number(confusion_.balanced_accuracy()),
-                     number(f1()), model_.classes.size() == 2 ? ", AUC " + number(area_.value()) : "",
+                     100 * confusion_.accuracy(), correct_, labelled_,
+                     number_text(confusion_.balanced_accuracy()), number_text(f1()),
+                     model_.classes.size() == 2 ? ", AUC " + number_text(area_.value()) : "",
                      model_.classes.size() <= kMostClassesInText ? confusion_text() : "");
 }
 

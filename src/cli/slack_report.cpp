@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
+#include "cli/formatting.hpp"
+#include "io/describe.hpp"
 #include "io/text.hpp"
 
 namespace softmargin::cli {
 
 Json::Object report_json(const Report& report, const Labels& labels, const Labels& classes) {
-  const auto count = [](const std::optional<std::size_t>& known) { return known ? Json(*known) : Json(); };
   Json::Array most_slack;
   for (const RowReport& row : report.most_slack) {
     most_slack.emplace_back(Json::Object{{"row", row.row + 1},
@@ -19,32 +18,11 @@ Json::Object report_json(const Report& report, const Labels& labels, const Label
                                          {"regime", regime_name(row.regime)},
                                          {"multiplier", row.multiplier}});
   }
-  return {{"negative", classes.text(report.negative)},
-          {"positive", classes.text(report.positive)},
-          {"c", report.c},
-          {"rows", report.rows},
-          {"training_data", report.is_training_data},
-          {"margin", report.margin},
-          {"weight_norm", report.weight_norm},
-          {"total_slack", report.total_slack},
-          {"objective", report.objective},
-          {"dual_objective", report.dual_objective},
-          {"duality_gap", report.duality_gap},
-          {"beyond_margin", report.beyond_margin},
-          {"on_margin", report.on_margin},
-          {"inside_margin", report.inside_margin},
-          {"on_boundary", report.on_boundary},
-          {"wrong_side", report.wrong_side},
-          {"with_slack", report.with_slack},
-          {"errors", report.errors},
-          {"support_vectors", report.support_vectors},
-          {"free_support_vectors", count(report.free_support_vectors)},
-          {"bounded_support_vectors", count(report.bounded_support_vectors)},
-          {"bias", report.bias},
-          {"bias_interval", Json::Array{report.bias_low, report.bias_high}},
-          {"margin_swallows_data", report.margin_swallows_data},
-          {"most_slack", most_slack},
-          {"notes", Json::array_of(report.notes)}};
+  Json::Object members{{"negative", classes.text(report.negative)},
+                       {"positive", classes.text(report.positive)}};
+  append(members, describe(report));
+  members.emplace_back("most_slack", std::move(most_slack));
+  return members;
 }
 
 std::vector<std::string> pair_names(const Report& report, const Labels& classes) {
@@ -68,18 +46,10 @@ std::string pair_prefix(const Report& report, const Labels& classes) {
   return names.empty() ? "" : fmt::format("classes {} and {}: ", names[0], names[1]);
 }
 
-std::string number_text(double value, int digits, const char* undefined) {
-  return std::isnan(value) ? undefined : fmt::format("{:.{}g}", value + 0.0, digits);
-}
-
 std::string bias_text(const Report& report, int digits) {
   const std::string low = number_text(report.bias_low, digits, "");
   const std::string high = number_text(report.bias_high, digits, "");
   return low == high ? number_text(report.bias, digits, "") : fmt::format("[{}, {}]", low, high);
-}
-
-std::string csv_number(double value) {
-  return std::isnan(value) ? "" : fmt::format("{}", value + 0.0);
 }
 
 }  // namespace softmargin::cli

@@ -20,12 +20,6 @@ std::string pair_cells(const Report* report, const Labels& classes);
 std::string pair_prefix(const Report& report, const Labels& classes);
 
 /// The bias or, if it is not unique, its interval.
-std::string bias_text(const Report& report, int digits);
-
-/// So many significant digits, or `undefined` for NaN.
-std::string number_text(double value, int digits, const char* undefined);
-
-/// A number that reads back exactly, or an empty cell for NaN.
-std::string csv_number(double value);
+std::string bias_text(const Report& report, int digits = 6);
 
 }  // namespace softmargin::cli

@@ -11,6 +11,7 @@
 #include "data/threads.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/output_file.hpp"
+#include "learn/probability.hpp"
 
 namespace softmargin::cli {
 namespace {
@@ -130,13 +131,8 @@ class Predictor {
       }
       return {std::move(labels)};
     }
-    Predictions likeliest{{.words = classes_.words}, model_.probabilities(rows, resources)};
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      const double* first = &likeliest.probabilities[row * classes_.size()];
-      likeliest.labels.values.push_back(
-          classes_.values[std::max_element(first, first + classes_.size()) - first]);
-    }
-    return likeliest;
+    std::vector<double> probabilities = model_.probabilities(rows, resources);
+    return {learn::likeliest(probabilities, classes_), std::move(probabilities)};
   }
 
   // Regression, or one-class, for which LIBSVM counts f = 0 as an outlier.
@@ -172,7 +168,7 @@ class SvmPredict : public SvmCommand {
   ExitStatus run(Console& console) override {
     console.quiet = quiet_;
     prepare(resources_, reading_, console);
-    prepare_output(output_, {model_, data_}, console);
+    prepare_files({{model_, data_}, {output_}}, console);
     const ListedModel listed = with_threads(resources_.threads, [&] { return read_listed_model(model_); });
     const ModelParts& parts = listed.model.parts();
     warn_if_unfinished(listed.model, console);

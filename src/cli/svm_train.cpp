@@ -8,6 +8,7 @@
 #include "cli/fit_report.hpp"
 #include "cli/options.hpp"
 #include "cli/svm_command.hpp"
+#include "data/parameters.hpp"
 #include "data/threads.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/output_file.hpp"
@@ -108,9 +109,7 @@ class SvmTrain : public SvmCommand {
         {{choice_option("-s", "Type", kLibsvmTypes, options_.type),
           choice_option("-t", "Kernel", kLibsvmKernels, options_.kernel),
           {"-d", "N", "Degree of the polynomial (default 3)",
-           [this](const std::string& text) {
-             options_.degree = static_cast<int>(to_count(text, std::numeric_limits<int>::max()));
-           }},
+           [this](const std::string& text) { options_.degree = to_int(text); }},
           number_option("-g", "Gamma (default, or 0: one over the largest index)", gamma_),
           number_option("-r", "Constant term of polynomial and sigmoid (default 0)", options_.coef0),
           number_option("-c", "C of c_svc, epsilon_svr and nu_svr (default 1)", options_.c),
@@ -139,7 +138,7 @@ class SvmTrain : public SvmCommand {
     if (output_.empty()) {
       output_ = (data_ == "-" ? "stdin" : std::filesystem::path(data_).filename().string()) + ".model";
     }
-    prepare_output(folds_ == 0 ? output_ : "", {data_}, console);
+    prepare_files({{data_}, {folds_ == 0 ? output_ : ""}}, console);
 
     const Dataset data = read_dataset(data_, reading_);
     if (has_gamma(options_.kernel) && gamma_ == 0) {
@@ -182,8 +181,8 @@ class SvmTrain : public SvmCommand {
   void drop_unused_options() {
     const TrainOptions usual;
     const ModelType type = options_.type;
-    options_.c = type == ModelType::nu_svc || type == ModelType::one_class ? usual.c : options_.c;
-    options_.nu = type == ModelType::c_svc || type == ModelType::epsilon_svr ? usual.nu : options_.nu;
+    options_.c = has_c(type) ? options_.c : usual.c;
+    options_.nu = has_nu(type) ? options_.nu : usual.nu;
     options_.epsilon = type == ModelType::epsilon_svr ? options_.epsilon : usual.epsilon;
     options_.gamma = has_gamma(options_.kernel) && gamma_ != 0 ? gamma_ : 1;
     if (options_.c <= 0) {

@@ -4,10 +4,10 @@
 
 #include "cli/checkpoint.hpp"
 #include "cli/fit_report.hpp"
+#include "cli/formatting.hpp"
 #include "cli/options.hpp"
 #include "cli/slack_report.hpp"
-#include "cli/table.hpp"
-#include "io/model_formats.hpp"
+#include "io/describe.hpp"
 #include "io/names.hpp"
 #include "io/output_file.hpp"
 
@@ -20,29 +20,26 @@ const Labels& classes_of(const Sweep& result) {
 }
 
 std::string table_text(const Sweep& result) {
-  constexpr int kDigits = 6;
-  const auto number = [](double value) { return number_text(value, kDigits, "-"); };
-  std::vector<std::vector<std::string>> lines = {{"C", "margin", "bias", "total slack", "with slack",
-                                                  "wrong side", "on boundary", "errors", "free", "bounded",
-                                                  "objective"}};
+  Table lines = {{"C", "margin", "bias", "total slack", "with slack", "wrong side", "on boundary", "errors",
+                  "free", "bounded", "objective"}};
   if (classes_of(result).size() > 2) {
     lines[0].insert(lines[0].begin(), {"negative", "positive"});
   }
   for (const auto& [fit, reports] : result.points) {
     for (const Report& report : reports) {
       using std::to_string;
-      lines.push_back({number(report.c), number(report.margin), bias_text(report, kDigits),
-                       number(report.total_slack), to_string(report.with_slack), to_string(report.wrong_side),
-                       to_string(report.on_boundary), to_string(report.errors),
+      lines.push_back({number_text(report.c), number_text(report.margin), bias_text(report),
+                       number_text(report.total_slack), to_string(report.with_slack),
+                       to_string(report.wrong_side), to_string(report.on_boundary), to_string(report.errors),
                        to_string(*report.free_support_vectors), to_string(*report.bounded_support_vectors),
-                       number(report.objective)});
+                       number_text(report.objective)});
       const auto names = pair_names(report, classes_of(result));
       lines.back().insert(lines.back().begin(), names.begin(), names.end());
     }
   }
   std::string text = aligned(lines);
   if (result.settled_from) {
-    text += fmt::format("\nThe solution stays the same from C = {} on.\n", number(*result.settled_from));
+    text += fmt::format("\nThe solution stays the same from C = {} on.\n", number_text(*result.settled_from));
   }
   return text;
 }
@@ -78,12 +75,12 @@ Json sweep_json(const Sweep& result, const Labels& labels) {
   for (const auto& [fit, reports] : result.points) {
     for (const Report& report : reports) {
       Json::Object item = report_json(report, labels, classes_of(result));
-      item.insert(item.end(), {{"settled", result.settled_from && report.c >= *result.settled_from},
-                               {"status", name_of(fit.summary.status)},
-                               {"device", fit.summary.device},
-                               {"kkt_violation", fit.summary.kkt_violation},
-                               {"seconds", Json::Object{{"fit", fit.summary.fit_seconds}}},
-                               {"work", describe(fit.summary.work)}});
+      append(item, {{"settled", result.settled_from && report.c >= *result.settled_from},
+                    {"status", name_of(fit.summary.status)},
+                    {"device", fit.summary.device},
+                    {"kkt_violation", fit.summary.kkt_violation},
+                    {"seconds", Json::Object{{"fit", fit.summary.fit_seconds}}},
+                    {"work", describe(fit.summary.work)}});
       items.emplace_back(std::move(item));
     }
   }
@@ -112,8 +109,9 @@ class SweepOverC : public Command {
       options_.c = c;
       prepare(options_, reading_, console);
     }
-    prepare_output(output_, {data_}, console);
-    checkpoint_.open({data_, output_}, options_.resources, console);
+    const Files files{{data_, reading_.labels_file}, {output_}};
+    prepare_files(files, console);
+    checkpoint_.open(files, options_.resources, console);
     const Dataset data = read_dataset(data_, reading_);
     const Sweep result = sweep(data, values_, options_);
     console.clear_progress();

@@ -17,8 +17,9 @@ class Train : public Command {
 
   ExitStatus run(Console& console) override {
     prepare(options_, reading_, console);
-    prepare_output(output_, {data_}, console);
-    checkpoint_.open({data_, output_}, options_.resources, console);
+    const Files files{{data_, reading_.labels_file}, {output_}};
+    prepare_files(files, console);
+    checkpoint_.open(files, options_.resources, console);
 
     const learn::Stopwatch reading;
     const Dataset data = read_dataset(data_, reading_);

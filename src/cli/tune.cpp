@@ -7,38 +7,18 @@
 
 #include "cli/checkpoint.hpp"
 #include "cli/fit_report.hpp"
+#include "cli/formatting.hpp"
 #include "cli/options.hpp"
-#include "cli/slack_report.hpp"
-#include "cli/table.hpp"
-#include "io/model_formats.hpp"
+#include "io/describe.hpp"
 #include "io/names.hpp"
 #include "io/output_file.hpp"
 
 namespace softmargin::cli {
 namespace {
 
-std::string number(double value) {
-  return number_text(value, 6, "-");
-}
-
 Metric to_metric(std::string text) {
   std::ranges::replace(text, '_', '-');
-  using enum Metric;
-  for (const Metric metric : {accuracy, balanced_accuracy, f1, auc, mse}) {
-    if (metric_name(metric) == text) {
-      return metric;
-    }
-  }
-  throw InvalidArgument("expected accuracy, balanced-accuracy, f1, auc or mse, got " + excerpt(text));
-}
-
-Json point_json(const GridPoint& point) {
-  return Json::Object{{"c", point.c},
-                      {"gamma", point.gamma},
-                      {"score", point.score},
-                      {"deviation", point.deviation},
-                      {"fold_scores", Json::array_of(point.fold_scores)},
-                      {"status", name_of(point.status)}};
+  return named<Metric>(text);
 }
 
 std::string grid_text(const Tuning& result) {
@@ -46,15 +26,15 @@ std::string grid_text(const Tuning& result) {
   Table lines = {{"C", "gamma", metric, "deviation", ""}};
   const GridPoint& best = result.grid[result.best];
   for (const GridPoint& point : result.grid) {
-    lines.push_back({number(point.c), number(point.gamma), number(point.score),
-                     number_text(point.deviation, 2, "-"),
+    lines.push_back({number_text(point.c), number_text(point.gamma), number_text(point.score),
+                     number_text(point.deviation, 2),
                      fmt::format("{}{}", point.status == Status::converged ? "" : name_of(point.status),
                                  &point == &best ? "*" : "")});
   }
   const auto option = [](std::string_view name, double value) {
     return std::isnan(value) ? "" : fmt::format(" {} {}", name, value);
   };
-  return fmt::format("{}\nbest {} {} over {} folds:{}{}\n", aligned(lines), metric, number(best.score),
+  return fmt::format("{}\nbest {} {} over {} folds:{}{}\n", aligned(lines), metric, number_text(best.score),
                      best.fold_scores.size(), option("-C", best.c), option("--gamma", best.gamma));
 }
 
@@ -104,12 +84,9 @@ class Tune : public Command {
     } catch (const InvalidArgument& error) {
       throw UsageError(error.what());
     }
-    prepare_output(output_, {data_}, console);
-    prepare_output(folds_output_, {data_}, console);
-    if (is_same_file(folds_output_, output_)) {
-      throw UsageError("the model and the folds cannot both go to " + output_);
-    }
-    checkpoint_.open({data_, output_, folds_output_}, options_.resources, console);
+    const Files files{{data_, reading_.labels_file}, {output_, folds_output_}};
+    prepare_files(files, console);
+    checkpoint_.open(files, options_.resources, console);
 
     const learn::Stopwatch reading;
     const Dataset data = read_dataset(data_, reading_);
@@ -131,7 +108,7 @@ class Tune : public Command {
     ExitStatus status = exit_status_of(refit.status);
     Json::Array grid;
     for (const GridPoint& point : result.grid) {
-      grid.push_back(point_json(point));
+      grid.emplace_back(describe(point));
       status = std::max(status, exit_status_of(point.status));
     }
     const Json::Object seconds{{"read", read_seconds_},

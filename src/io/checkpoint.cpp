@@ -5,8 +5,8 @@
 
 #include "data/fingerprint.hpp"
 #include "io/checkpoint_format.hpp"
+#include "io/describe.hpp"
 #include "io/input_file.hpp"
-#include "io/model_formats.hpp"
 #include "io/output_file.hpp"
 #include "io/tensor_file.hpp"
 
@@ -21,8 +21,7 @@ Json::Object identify(const learn::Job& job) {
   Json::Object identity{{"job", job.kind},
                         {kData, fmt::format("{:016x}", fingerprint(job.data))},
                         {"features", job.data.features().columns()}};
-  const Json options = describe(job.options);
-  identity.insert(identity.end(), options.members().begin(), options.members().end());
+  append(identity, describe(job.options));
   identity.insert(identity.end(), job.settings.begin(), job.settings.end());
   return identity;
 }

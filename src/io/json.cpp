@@ -168,4 +168,8 @@ const Json::Object& Json::members() const {
   return expect<Object>(*this, "an object");
 }
 
+void append(Json::Object& members, const Json::Object& more) {
+  members.insert(members.end(), more.begin(), more.end());
+}
+
 }  // namespace softmargin

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,8 @@ class Json {
   Json(Object members);
   template <std::integral Integer>
   Json(Integer number) : Json(widen(number)) {}
+  template <class Held>
+  Json(const std::optional<Held>& known) : Json(known ? Json(*known) : Json()) {}
 
   Json(const Json& other);
   Json(Json&& other) noexcept;
@@ -66,5 +69,7 @@ class Json {
 
   Value value_;
 };
+
+void append(Json::Object& members, const Json::Object& more);
 
 }  // namespace softmargin

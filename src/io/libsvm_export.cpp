@@ -9,6 +9,7 @@
 #include <softmargin/errors.hpp>
 
 #include "data/parallel.hpp"
+#include "data/parameters.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/libsvm_text.hpp"
 #include "io/text.hpp"

@@ -37,14 +37,6 @@ inline constexpr std::array<LibsvmName<KernelType>, 5> kLibsvmKernels{
      {KernelType::sigmoid, "sigmoid"},
      {KernelType::precomputed, "precomputed"}}};
 
-constexpr bool has_coef0(KernelType type) {
-  return type == KernelType::poly || type == KernelType::sigmoid;
-}
-
-constexpr bool has_gamma(KernelType type) {
-  return type == KernelType::rbf || has_coef0(type);
-}
-
 inline bool is_int(double value) {
   return value == std::floor(value) && std::abs(value) <= std::numeric_limits<int>::max();
 }

@@ -5,8 +5,8 @@
 
 #include "io/input_file.hpp"
 #include "io/libsvm_model.hpp"
-#include "io/model_formats.hpp"
 #include "io/names.hpp"
+#include "io/native_model.hpp"
 #include "io/output_file.hpp"
 #include "io/tensor_file.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <softmargin/errors.hpp>
 #include <softmargin/files.hpp>
-#include <softmargin/options.hpp>
+#include <softmargin/tune.hpp>
 
 #include "io/text.hpp"
 
@@ -38,6 +38,11 @@ constexpr std::array<std::string_view, 2> names_of(ModelFormat /*kind*/) {
 }
 constexpr std::array<std::string_view, 4> names_of(Status /*kind*/) {
   return {"converged", "stalled", "limit", "interrupted"};
+}
+inline std::array<std::string_view, 5> names_of(Metric /*kind*/) {
+  using enum Metric;
+  return {metric_name(accuracy), metric_name(balanced_accuracy), metric_name(f1), metric_name(auc),
+          metric_name(mse)};
 }
 
 template <class Enum>

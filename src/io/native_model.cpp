@@ -1,11 +1,13 @@
+#include "io/native_model.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
+#include "io/describe.hpp"
 #include "io/matrix_builder.hpp"
-#include "io/model_formats.hpp"
 #include "io/names.hpp"
 #include "io/tensor_file.hpp"
 
@@ -63,20 +65,6 @@ TrainOptions options_from(const Json& json) {
     options.class_weights.push_back({item["label"].text(), item["weight"].number()});
   }
   return options;
-}
-
-// Times, and why the device was chosen, are left out, so that the same fit gives the same file.
-Json describe(const Summary& summary) {
-  return Json::Object{{"status", name_of(summary.status)},
-                      {"message", summary.message},
-                      {"device", summary.device},
-                      {"rows", summary.rows},
-                      {"features", summary.features},
-                      {"support_vectors", summary.support_vectors},
-                      {"dual_objective", summary.dual_objective},
-                      {"primal_objective", summary.primal_objective},
-                      {"kkt_violation", summary.kkt_violation},
-                      {"work", softmargin::describe(summary.work)}};
 }
 
 Summary summary_from(const Json& json) {
@@ -227,35 +215,6 @@ std::vector<DecisionFunction> functions_from(const TensorReader& file) {
 }
 
 }  // namespace
-
-Json describe(const TrainOptions& options) {
-  const auto* rule = std::get_if<GammaRule>(&options.gamma);
-  Json::Array class_weights;
-  for (const auto& [label, weight] : options.class_weights) {
-    class_weights.emplace_back(Json::Object{{"label", label}, {"weight", weight}});
-  }
-  return Json::Object{
-      {"type", name_of(options.type)},
-      {"c", options.c},
-      {"nu", options.nu},
-      {"epsilon", options.epsilon},
-      {"kernel", name_of(options.kernel)},
-      {"gamma", rule != nullptr ? Json(name_of(*rule)) : Json(std::get<double>(options.gamma))},
-      {"degree", options.degree},
-      {"coef0", options.coef0},
-      {"bias", name_of(options.bias)},
-      {"scale", name_of(options.scale)},
-      {"class_weights", std::move(class_weights)},
-      {"balanced", options.balanced},
-      {"probability", options.probability},
-      {"tolerance", options.tolerance},
-      {"seed", options.seed}};
-}
-
-Json describe(const Work& work) {
-  return Json::Object{
-      {"kernel_values", work.kernel_values}, {"rounds", work.rounds}, {"smo_steps", work.smo_steps}};
-}
 
 std::string encode_native(const ModelParts& parts) {
   const auto& [type, gamma, coef0, degree] = parts.kernel;

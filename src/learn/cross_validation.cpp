@@ -6,7 +6,9 @@
 #include <mutex>
 
 #include "data/mix.hpp"
+#include "data/parameters.hpp"
 #include "learn/folds.hpp"
+#include "learn/probability.hpp"
 
 namespace softmargin {
 namespace learn {
@@ -99,13 +101,7 @@ Solved solve_fold(Trainer& trainer, const FitRequest& request) {
 namespace {
 
 std::vector<double> likeliest_classes(const Model& model, const std::vector<double>& decision_values) {
-  const std::vector<double>& classes = model.parts().classes.values;
-  const std::vector<double> probabilities = model.probabilities_for(decision_values);
-  std::vector<double> likeliest;
-  for (auto row = probabilities.begin(); row != probabilities.end(); row += std::ssize(classes)) {
-    likeliest.push_back(classes[std::max_element(row, row + std::ssize(classes)) - row]);
-  }
-  return likeliest;
+  return learn::likeliest(model.probabilities_for(decision_values), model.parts().classes).values;
 }
 
 }  // namespace

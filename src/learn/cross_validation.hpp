@@ -51,8 +51,4 @@ class CrossValidator {
 /// Throws Interrupted in place of a fit that was.
 Solved solve_fold(Trainer& trainer, const FitRequest& request);
 
-constexpr bool has_gamma(KernelType kernel) {
-  return kernel != KernelType::linear && kernel != KernelType::precomputed;
-}
-
 }  // namespace softmargin::learn

@@ -216,4 +216,12 @@ std::vector<double> probabilities(const ModelParts& model, std::span<const doubl
   return all;
 }
 
+Labels likeliest(const std::vector<double>& probabilities, const Labels& outcomes) {
+  Labels labels{.words = outcomes.words};
+  for (auto row = probabilities.begin(); row != probabilities.end(); row += std::ssize(outcomes.values)) {
+    labels.values.push_back(outcomes.values[std::max_element(row, row + std::ssize(outcomes.values)) - row]);
+  }
+  return labels;
+}
+
 }  // namespace softmargin::learn

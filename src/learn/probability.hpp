@@ -23,4 +23,7 @@ std::vector<double> probabilities(const ModelParts& model, std::span<const doubl
 
 constexpr std::size_t kDensityMarks = 10;
 
+/// For each row of [rows][outcomes], the first outcome of the highest probability.
+Labels likeliest(const std::vector<double>& probabilities, const Labels& outcomes);
+
 }  // namespace softmargin::learn

@@ -7,6 +7,7 @@
 
 #include <softmargin/metrics.hpp>
 
+#include "data/parameters.hpp"
 #include "learn/cross_validation.hpp"
 
 namespace softmargin {
@@ -94,7 +95,7 @@ std::vector<double> axis_of_c(const TuneOptions& search, ModelType type) {
 
 std::vector<double> axis_of_gamma(const Dataset& data, const TuneOptions& search,
                                   const TrainOptions& options) {
-  if (!learn::has_gamma(options.kernel)) {
+  if (!has_gamma(options.kernel)) {
     return {kNaN};
   }
   if (!search.values_of_gamma.empty() && !search.keep_gamma) {
@@ -249,7 +250,7 @@ void check_options(const TuneOptions& search, const TrainOptions& options) {
   refuse_if(options.type == ModelType::one_class,
             "a one-class model ignores labels, so it has no score to tune");
   refuse_if(options.type == ModelType::nu_svc && !search.values_of_c.empty(), "nu-svc has no C to tune");
-  refuse_if(!learn::has_gamma(options.kernel) && !search.values_of_gamma.empty(),
+  refuse_if(!has_gamma(options.kernel) && !search.values_of_gamma.empty(),
             "this kernel has no gamma to tune");
   refuse_if(search.metric && (*search.metric == Metric::mse) != is_regression(options.type),
             "the metric mse is for regression, and the others are for classes");

@@ -46,17 +46,6 @@ void read(nb::handle object, const char* key, Field& field) {
   }
 }
 
-Metric metric_named(const std::string& name) {
-  std::string choices;
-  for (int k = 0; k <= static_cast<int>(Metric::mse); ++k) {
-    if (metric_name(static_cast<Metric>(k)) == name) {
-      return static_cast<Metric>(k);
-    }
-    choices.append(k == 0 ? "" : ", ").append(metric_name(static_cast<Metric>(k)));
-  }
-  throw InvalidArgument("metric must be one of " + choices + ", got " + excerpt(name));
-}
-
 }  // namespace
 
 BorrowedRows::BorrowedRows(nb::handle object) {
@@ -129,8 +118,8 @@ TuneOptions to_search(nb::handle object) {
   read(object, "gamma", search.values_of_gamma);
   read(object, "folds", search.folds.count);
   read(object, "fold_of_row", search.folds.of_row);
-  if (const nb::object metric = object["metric"]; !metric.is_none()) {
-    search.metric = metric_named(nb::cast<std::string>(metric));
+  if (!object["metric"].is_none()) {
+    read(object, "metric", search.metric.emplace());
   }
   return search;
 }

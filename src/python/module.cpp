@@ -9,8 +9,8 @@
 
 #include "data/parallel.hpp"
 #include "data/threads.hpp"
-#include "io/model_formats.hpp"
 #include "io/names.hpp"
+#include "io/native_model.hpp"
 #include "learn/memory.hpp"
 #include "python/convert.hpp"
 #include "python/job.hpp"

@@ -1,18 +1,11 @@
 #include "python/results.hpp"
 
-#include <optional>
-
-#include "io/model_formats.hpp"
+#include "io/describe.hpp"
 #include "io/names.hpp"
 #include "python/layout.hpp"
 
 namespace softmargin::python {
 namespace {
-
-template <class Value>
-Json optional_json(const std::optional<Value>& known) {
-  return known ? Json(*known) : Json();
-}
 
 template <class Value, class Item, class Member>
 nb::object column_of(const std::vector<Item>& items, Member Item::*member) {
@@ -25,59 +18,17 @@ nb::object column_of(const std::vector<Item>& items, Member Item::*member) {
 }
 
 nb::object describe_summary(const Summary& summary) {
-  nb::object result = to_python(Json::Object{
-      {"status", name_of(summary.status)},
-      {"message", summary.message},
-      {"device", summary.device},
-      {"device_reason", summary.device_reason},
-      {"rows", summary.rows},
-      {"features", summary.features},
-      {"support_vectors", summary.support_vectors},
-      {"dual_objective", summary.dual_objective},
-      {"primal_objective", summary.primal_objective},
-      {"kkt_violation", summary.kkt_violation},
-      {"seconds", Json::Object{{"device_start", summary.device_start_seconds}, {"fit", summary.fit_seconds}}},
-      {"work", softmargin::describe(summary.work)}});
+  nb::object result = to_python(softmargin::describe(summary));
+  result["device_reason"] = to_python(summary.device_reason);
+  result["seconds"] =
+      to_python(Json::Object{{"device_start", summary.device_start_seconds}, {"fit", summary.fit_seconds}});
   result["smo_steps"] = column_of<std::int64_t>(summary.functions, &FunctionSummary::smo_steps);
   return result;
 }
 
-Json describe_options(const TrainOptions& options) {
-  const auto* rule = std::get_if<GammaRule>(&options.gamma);
-  return Json::Object{
-      {"C", options.c},
-      {"nu", options.nu},
-      {"epsilon", options.epsilon},
-      {"gamma", rule != nullptr ? Json(name_of(*rule)) : Json(std::get<double>(options.gamma))},
-      {"tol", options.tolerance}};
-}
-
 nb::object describe_report(const Report& report) {
-  nb::object result =
-      to_python(Json::Object{{"classes", Json::Array{report.negative, report.positive}},
-                             {"c", report.c},
-                             {"margin", report.margin},
-                             {"weight_norm", report.weight_norm},
-                             {"bias", report.bias},
-                             {"bias_interval", Json::Array{report.bias_low, report.bias_high}},
-                             {"dual_objective", report.dual_objective},
-                             {"support_vectors", report.support_vectors},
-                             {"free_support_vectors", optional_json(report.free_support_vectors)},
-                             {"bounded_support_vectors", optional_json(report.bounded_support_vectors)},
-                             {"training_data", report.is_training_data},
-                             {"rows", report.rows},
-                             {"total_slack", report.total_slack},
-                             {"objective", report.objective},
-                             {"duality_gap", report.duality_gap},
-                             {"beyond_margin", report.beyond_margin},
-                             {"on_margin", report.on_margin},
-                             {"inside_margin", report.inside_margin},
-                             {"on_boundary", report.on_boundary},
-                             {"wrong_side", report.wrong_side},
-                             {"with_slack", report.with_slack},
-                             {"errors", report.errors},
-                             {"margin_swallows_data", report.margin_swallows_data},
-                             {"notes", Json::array_of(report.notes)}});
+  nb::object result = to_python(softmargin::describe(report));
+  result["classes"] = to_python(Json::Array{report.negative, report.positive});
   result["most_slack"] = column_of<std::int64_t>(report.most_slack, &RowReport::row);
   result["row"] = column_of<std::int64_t>(report.per_row, &RowReport::row);
   result["decision_value"] = column_of<double>(report.per_row, &RowReport::decision_value);
@@ -100,7 +51,7 @@ nb::object describe(const ModelParts& model) {
       {"column_names", Json::array_of(model.schema.column_names)},
       {"words", Json::array_of(model.classes.words)},
       {"is_sparse", model.support_vectors.is_sparse()},
-      {"options", model.provenance ? describe_options(model.provenance->options) : Json::Object{}}});
+      {"options", model.provenance ? softmargin::describe(model.provenance->options) : Json::Object{}}});
   const SupportLayout support(model);
   std::vector<std::int64_t> rows(support.order.begin(), support.order.end());
   std::vector<double> class_weights;
@@ -138,19 +89,14 @@ nb::object describe(const Sweep& sweep) {
   for (const SweepPoint& point : sweep.points) {
     points.append(nb::make_tuple(describe(point.fit), describe(point.reports)));
   }
-  return nb::make_tuple(points, to_python(optional_json(sweep.settled_from)),
+  return nb::make_tuple(points, to_python(sweep.settled_from),
                         to_python(sweep.not_separable ? Json(sweep.not_separable->what()) : Json()));
 }
 
 nb::object describe(const Tuning& tuning) {
   Json::Array grid;
   for (const GridPoint& point : tuning.grid) {
-    grid.emplace_back(Json::Object{{"c", point.c},
-                                   {"gamma", point.gamma},
-                                   {"score", point.score},
-                                   {"deviation", point.deviation},
-                                   {"fold_scores", Json::array_of(point.fold_scores)},
-                                   {"status", name_of(point.status)}});
+    grid.emplace_back(softmargin::describe(point));
   }
   return nb::make_tuple(to_python(metric_name(tuning.metric)), to_python(grid), tuning.best,
                         to_array(std::vector<std::int64_t>(tuning.folds.begin(), tuning.folds.end())),

@@ -16,7 +16,7 @@
 #include "data/fingerprint.hpp"
 #include "io/checkpoint_format.hpp"
 #include "io/libsvm_model.hpp"
-#include "io/model_formats.hpp"
+#include "io/native_model.hpp"
 #include "io/tensor_file.hpp"
 
 namespace softmargin {

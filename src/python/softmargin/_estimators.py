@@ -189,7 +189,9 @@ def load(path: str | PathLike[str]) -> SVC | NuSVC | SVR | NuSVR | OneClassSVM:
         OneClassSVM(),
     ]
     (estimator,) = (each for each in estimators if each._type == parts["type"])
-    known = parts | parts["options"] | {"probability": parts["sigmoid_a"].size > 0}
+    renamed = {"c": "C", "tolerance": "tol"}
+    known = parts | {renamed.get(name, name): value for name, value in parts["options"].items()}
+    known["probability"] = parts["sigmoid_a"].size > 0
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._sparse = parts["is_sparse"] and parts["kernel"] != "precomputed"
     estimator.n_features_in_ = parts["features"]

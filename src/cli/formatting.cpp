@@ -1,8 +1,9 @@
-#include "cli/table.hpp"
+#include "cli/formatting.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace softmargin::cli {
 
@@ -21,6 +22,14 @@ std::string aligned(const Table& lines) {
     text.erase(text.find_last_not_of(' ') + 1) += '\n';
   }
   return text;
+}
+
+std::string number_text(double value, int digits, const char* undefined) {
+  return std::isnan(value) ? undefined : fmt::format("{:.{}g}", value + 0.0, digits);
+}
+
+std::string csv_number(double value) {
+  return std::isnan(value) ? "" : fmt::format("{}", value + 0.0);
 }
 
 }  // namespace softmargin::cli
