@@ -116,6 +116,7 @@ TuneOptions to_search(nb::handle object) {
   TuneOptions search;
   read(object, "C", search.values_of_c);
   read(object, "gamma", search.values_of_gamma);
+  read(object, "keep_gamma", search.keep_gamma);
   read(object, "folds", search.folds.count);
   read(object, "fold_of_row", search.folds.of_row);
   if (!object["metric"].is_none()) {

@@ -110,6 +110,24 @@ Matrix pair_weights(const Model& model) {
   return Matrix::sparse(weights.columns(), std::move(offsets), std::move(indices), std::move(values));
 }
 
+Model without_serial_column(const Model& model) {
+  const ModelParts& given = model.parts();
+  const auto* marks = std::get_if<Matrix::Sparse>(&given.support_vectors.storage());
+  // A Gram matrix whose columns count from 0 has no serial numbers.
+  if (given.kernel.type != KernelType::precomputed || given.schema.index_base != 0 || marks == nullptr ||
+      (given.provenance && given.provenance->summary.rows == given.features) ||
+      std::ranges::count(marks->indices, 0) > 0) {
+    return model;
+  }
+  std::vector<std::int64_t> columns(marks->indices.size());
+  std::ranges::transform(marks->indices, columns.begin(), [](std::int64_t serial) { return serial - 1; });
+  ModelParts parts = given;
+  parts.schema = {.width = --parts.features};
+  parts.support_vectors = Matrix::sparse(parts.features, {marks->offsets.begin(), marks->offsets.end()},
+                                         std::move(columns), {marks->values.begin(), marks->values.end()});
+  return Model(std::move(parts));
+}
+
 std::vector<double> one_versus_one(const ModelParts& model, const std::vector<double>& values) {
   const auto places = places_of(model);
   std::vector<double> result(values.size());

@@ -33,6 +33,10 @@ struct PairLayout {
 /// Model::weights(), as [pairs][features].
 Matrix pair_weights(const Model& model);
 
+/// LIBSVM's rows of a precomputed kernel start with a serial number, and scikit-learn's do not. Gives a
+/// model from such a file for the latter, and any other as it is.
+Model without_serial_column(const Model& model);
+
 /// Model::decision_values(), as [rows][pairs].
 std::vector<double> one_versus_one(const ModelParts& model, const std::vector<double>& values);
 

@@ -112,6 +112,11 @@ void define_model(nb::module_& module) {
              const std::string bytes = encode_native(model.parts());
              return nb::bytes(bytes.data(), bytes.size());
            })
+      .def("__reduce__",  // what pickle does by itself only from protocol 2 on
+           [](nb::handle model) {
+             return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                                   nb::make_tuple(model.type()), model.attr("__getstate__")());
+           })
       .def("__setstate__", [](Model& model, const nb::bytes& bytes) {
         new (&model) Model(decode_native({bytes.c_str(), bytes.size()}));
       });
@@ -125,7 +130,7 @@ void define_errors(nb::module_& module) {
     } catch (const InvalidArgument& error) {
       PyErr_SetString(PyExc_ValueError, error.what());
     } catch (const FileError& error) {
-      PyErr_SetString(PyExc_OSError, error.what());
+      PyErr_SetObject(PyExc_OSError, nb::steal(PyUnicode_DecodeFSDefault(error.what())).ptr());
     }
   });
   const nb::exception<NotSeparable> not_separable(module, "NotSeparableError", PyExc_ValueError);
@@ -149,7 +154,7 @@ void define_functions(nb::module_& module) {
     });
   });
   module.def(
-      "read_model", [](const std::filesystem::path& path) { return read_model(path); },
+      "read_model", [](const std::filesystem::path& path) { return without_serial_column(read_model(path)); },
       nb::call_guard<nb::gil_scoped_release>());
   module.def("devices", [] {
     Json::Array devices;

@@ -170,7 +170,62 @@ def test_models_move_to_and_from_the_command_line_and_libsvm(classes: int, tmp_p
         assert_allclose(loaded.intercept_, model.intercept_, atol=1e-4)
 
 
+def test_the_command_line_scores_words_that_look_like_numbers(tmp_path: Path) -> None:
+    SVC().fit([[0], [1]], ["01", "2.0"]).save(tmp_path / "model")
+    (tmp_path / "rows").write_text("01 1:0\n2.0 1:1\n")
+    done = subprocess.run(
+        ["softmargin", "predict", "model", "rows"], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stdout == "01\n2.0\n" and "(2/2)" in done.stderr
+
+
+@pytest.mark.parametrize("spare_rows", [0, 1, 2])
+def test_a_precomputed_kernel_from_libsvm_takes_the_plain_gram_matrix(
+    spare_rows: int, tmp_path: Path
+) -> None:
+    rows = np.array([[-1.0], [1], [3], [4]])[: 2 + spare_rows]  # only the first two are support vectors
+    gram, y = rows @ rows.T, rows[:, 0] > 0
+    SVC(kernel="precomputed").fit(gram, y).save(tmp_path / "libsvm", format="libsvm")
+    dump_svmlight_file(np.c_[1 : len(y) + 1, gram], y, str(tmp_path / "rows"))
+    train = ["softmargin", "train", "rows", "--kernel", "precomputed", "-o", "native"]
+    subprocess.run(train, cwd=tmp_path, check=True, capture_output=True)
+    for name in ("libsvm", "native"):
+        assert_allclose(softmargin.load(tmp_path / name).decision_function(gram), rows[:, 0])
+
+
+def test_a_model_from_libsvm_takes_columns_that_its_vectors_do_not_show(tmp_path: Path) -> None:
+    (tmp_path / "model").write_text(
+        "svm_type c_svc\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 0\nnr_sv 1 1\nSV\n"
+        "1 1:1\n-1 5:1\n"
+    )
+    model, rows = softmargin.load(tmp_path / "model"), np.array([[1, 0, 0, 0, 0, 1]])
+    assert_allclose(model.decision_function(rows), np.exp(-1) - np.exp(-3))
+    assert softmargin.explain(model, rows, [1]).errors == 0
+    with pytest.raises(ValueError, match="expecting 5 features"):
+        model.predict(rows[:, :4])
+    with pytest.raises(ValueError, match="expecting 5 features"):
+        model.fit(np.eye(5)[:2], [0, 1]).predict(rows)
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_pickle_protocol_keeps_labels_that_are_not_utf_8(protocol: int) -> None:
+    rows, y = (
+        pd.DataFrame([[0], [1]], columns=pd.Index(["\udc80"], object)),
+        np.array(["a", "\udce9"], object),
+    )
+    assert_array_equal(pickle.loads(pickle.dumps(SVC().fit(rows, y), protocol)).predict(rows), y)
+
+
+def test_tune_takes_a_rule_for_gamma_and_refuses_a_splitters_indices() -> None:
+    tuned = softmargin.tune(SVC(), X, Y, C=[1], gamma="auto", folds=2)
+    assert [point.gamma for point in tuned.grid] == [1 / X.shape[1]]
+    with pytest.raises(ValueError, match="each row's fold"):
+        softmargin.tune(SVC(), X[:40], Y[:40], folds=[(np.arange(20), np.arange(20, 40))])
+
+
 def test_a_file_that_is_no_model_is_named(tmp_path: Path) -> None:
+    with pytest.raises(OSError, match="caf\udce9"):
+        softmargin.load(tmp_path / "caf\udce9")
     (tmp_path / "notes").write_text("neither kind of model\n")
     with pytest.raises(OSError, match="notes"):
         softmargin.load(tmp_path / "notes")

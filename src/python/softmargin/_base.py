@@ -19,6 +19,7 @@ from ._data import (
     MatrixLike,
     Table,
     Vector,
+    are_words,
     borrowable,
     explaining_missing_values,
     from_rows,
@@ -37,6 +38,9 @@ class BaseSVM(BaseEstimator):
     device: str
     verbose: bool | int
     max_iter: int
+
+    # LIBSVM's files do not tell of columns after the last that a support vector uses.
+    _takes_wider_rows = False
 
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "Self":
         """Trains on an array, a sparse matrix or a data frame. A row's weight multiplies its C."""
@@ -104,7 +108,7 @@ class BaseSVM(BaseEstimator):
     ) -> tuple[Table, dict[str, Any]]:
         """Forgets any earlier fit, and checks the arguments of a new one."""
         options = options_of(vars(self), self._type)
-        for name in ("_model", "_training_rows", "support_vectors_", "dual_coef_"):
+        for name in ("_model", "_training_rows", "_takes_wider_rows", "support_vectors_", "dual_coef_"):
             self.__dict__.pop(name, None)
         if callable(self.kernel):
             self._training_rows = X
@@ -120,7 +124,7 @@ class BaseSVM(BaseEstimator):
         )
         table = Table(to_rows(X), np.empty(0), to_weights(sample_weight, X.shape[0]))
         names = list(getattr(self, "feature_names_in_", []))
-        if options["kernel"] != "precomputed" and len(set(names)) == len(names):
+        if options["kernel"] != "precomputed" and len(set(names)) == len(names) and are_words(names):
             table.column_names = names
         self._set_labels(table, labels, options)
         return table, options
@@ -134,13 +138,17 @@ class BaseSVM(BaseEstimator):
         if self._type == "one-class":
             X = self._check_rows(X, reset)
             return X, np.ones(X.shape[0])
-        if callable(self.kernel):
+        if callable(self.kernel) or self._takes_wider_rows:
             X, labels = check_X_y(self._check_rows(X, reset), y, **ARRAY_RULES)
         else:
             X, labels = validate_data(self, self._dense_if_precomputed(X), y, reset=reset, **ARRAY_RULES)
         return X, labels
 
     def _check_rows(self, X: MatrixLike, reset: bool = False) -> MatrixLike:
+        if self._takes_wider_rows:
+            X = check_array(self._dense_if_precomputed(X), **ARRAY_RULES)
+            if X.shape[1] >= self.n_features_in_:
+                return X
         if not callable(self.kernel):
             # scikit-learn's checks want a kernel matrix's NaN reported before its width.
             rules = ARRAY_RULES | {"ensure_all_finite": self.kernel == "precomputed"}

@@ -1,6 +1,7 @@
 """Rows, labels and weights, in the forms that the extension borrows."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -93,8 +94,9 @@ def are_numbers(labels: NDArray[Any]) -> bool:
     return labels.dtype.kind in "biu" and max(-int(labels.min()), int(labels.max())) <= LARGEST_EXACT_INTEGER
 
 
-def are_words(classes: NDArray[Any]) -> bool:
-    return all(isinstance(each, str) for each in classes)
+def are_words(classes: Iterable[Any]) -> bool:
+    """Whether these are text that UTF-8 can hold, which the name of a file need not be."""
+    return all(isinstance(each, str) and not re.search("[\ud800-\udfff]", each) for each in classes)
 
 
 def encode_classes(

@@ -195,6 +195,7 @@ def load(path: str | PathLike[str]) -> SVC | NuSVC | SVR | NuSVR | OneClassSVM:
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._sparse = parts["is_sparse"] and parts["kernel"] != "precomputed"
     estimator.n_features_in_ = parts["features"]
+    estimator._takes_wider_rows = fit is None and parts["is_sparse"]
     if parts["column_names"]:
         estimator.feature_names_in_ = np.array(parts["column_names"], dtype=object)
     estimator._adopt(model, parts, fit[1] if fit else None)

@@ -68,6 +68,7 @@ def options_of(parameters: Mapping[str, Any], model_type: str) -> dict[str, Any]
         options["probability"] = flag("probability", probability)
     if (state := parameters.get("random_state")) is not None:
         is_seed = isinstance(state, Integral)
+        require(not is_seed or state < 2**64, "random_state", state, "below 2**64")
         options["seed"] = (
             whole("random_state", state, 0) if is_seed else check_random_state(state).randint(LARGEST_INT)
         )

@@ -51,20 +51,25 @@ def tune(
 ) -> Tuning[Estimator]:
     """Scores a copy of `estimator` at each pair of C and gamma, and refits the best.
 
-    `folds` is a number of stratified folds, or each row's fold. `metric` is "accuracy", "balanced-accuracy",
-    "f1", "auc" or, for regression, "mse".
+    `gamma` may also be "scale" or "auto". `folds` is a number of stratified folds, or each row's fold.
+    `metric` is "accuracy", "balanced-accuracy", "f1", "auc" or, for regression, "mse".
     """
     require_type(estimator, BaseSVM, "estimators")
     search: dict[str, Any] = {
         "C": [real("C", each) for each in np.ravel(C)],
-        "gamma": [real("gamma", each) for each in np.ravel(gamma)],
-        "metric": metric and metric.replace("_", "-"),
+        "gamma": [] if isinstance(gamma, str) else [real("gamma", each) for each in np.ravel(gamma)],
+        "keep_gamma": isinstance(gamma, str),
+        "metric": metric and str(metric).replace("_", "-"),
     }
     if np.ndim(folds) == 0:
         search["folds"] = whole("folds", folds, 2)
+    elif np.size(folds) != np.shape(folds)[0] or np.size(folds) == 0:
+        raise ValueError(f"folds must be a number or each row's fold, got the shape {np.shape(folds)}")
     else:
         search["fold_of_row"] = np.unique(np.ravel(folds), return_inverse=True)[1].tolist()
     fitted: Estimator = clone(estimator)
+    if isinstance(gamma, str):
+        fitted.set_params(gamma=gamma)
     table, options = fitted._prepare(X, y, sample_weight)
     with explaining_missing_values(table.rows, estimator):
         used_metric, points, index, fold_of_row, fit = _core.tune(table, options, fitted._resources(), search)
