@@ -82,6 +82,33 @@ void check_finite(const Matrix& matrix) {
   });
 }
 
+struct SparseArrays {
+  Buffer<std::int64_t> offsets;
+  Buffer<std::int64_t> indices;
+  Buffer<double> values;
+};
+
+std::shared_ptr<const SparseArrays> copy_rows(const Matrix::Sparse& from, std::span<const std::size_t> rows) {
+  const auto copy = std::make_shared<SparseArrays>();
+  copy->offsets.resize(rows.size() + 1);
+  copy->offsets[0] = 0;
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    copy->offsets[k + 1] = copy->offsets[k] + from.offsets[rows[k] + 1] - from.offsets[rows[k]];
+  }
+  copy->indices.resize(static_cast<std::size_t>(copy->offsets.back()));
+  copy->values.resize(copy->indices.size());
+  const std::size_t block = block_for(copy->values.size() / copy->offsets.size());
+  for_each_block(rows.size(), block, [&](std::size_t first, std::size_t last) {
+    for (std::size_t k = first; k < last; ++k) {
+      const std::int64_t count = copy->offsets[k + 1] - copy->offsets[k];
+      std::copy_n(from.indices.data() + from.offsets[rows[k]], count,
+                  copy->indices.data() + copy->offsets[k]);
+      std::copy_n(from.values.data() + from.offsets[rows[k]], count, copy->values.data() + copy->offsets[k]);
+    }
+  });
+  return copy;
+}
+
 }  // namespace
 
 Matrix::Matrix(std::size_t rows, std::size_t columns, Storage storage, std::shared_ptr<const void> owner)
@@ -107,18 +134,14 @@ Matrix Matrix::take(std::span<const std::size_t> rows) const {
   if (std::any_of(rows.begin(), rows.end(), [&](std::size_t row) { return row >= rows_; })) {
     throw InvalidArgument(fmt::format("row numbers must be below {}", rows_));
   }
-  if (is_sparse()) {
-    std::vector<std::int64_t> offsets{0};
-    std::vector<std::int64_t> indices;
-    std::vector<double> values;
-    for (const std::size_t row : rows) {
-      for_each_value(row, [&](std::size_t column, double value) {
-        indices.push_back(static_cast<std::int64_t>(column));
-        values.push_back(value);
-      });
-      offsets.push_back(static_cast<std::int64_t>(values.size()));
-    }
-    return sparse(columns_, std::move(offsets), std::move(indices), std::move(values));
+  Matrix taken;  // not through the constructor, since these values have passed its checks
+  taken.rows_ = rows.size();
+  taken.columns_ = columns_;
+  if (const auto* sparse = std::get_if<Sparse>(&storage_)) {
+    const auto copy = copy_rows(*sparse, rows);
+    taken.storage_ = Sparse{copy->offsets, copy->indices, copy->values};
+    taken.owner_ = copy;
+    return taken;
   }
   const auto values = std::make_shared<Buffer<double>>(rows.size() * columns_);
   for_each_block(rows.size(), block_for(columns_), [&](std::size_t first, std::size_t last) {
@@ -127,7 +150,9 @@ Matrix Matrix::take(std::span<const std::size_t> rows) const {
       for_each_value(rows[k], [out](std::size_t column, double value) { out[column] = value; });
     }
   });
-  return {rows.size(), columns_, std::span<const double>(*values), values};
+  taken.storage_ = std::span<const double>(*values);
+  taken.owner_ = values;
+  return taken;
 }
 
 }  // namespace softmargin
