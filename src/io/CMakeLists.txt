@@ -3,7 +3,7 @@ softmargin_require(nlohmann_json nlohmann-json3-dev)
 softmargin_require(ZLIB zlib1g-dev)
 
 add_library(softmargin_io STATIC
-  checkpoint.cpp checkpoint_format.cpp describe.cpp libsvm_export.cpp
+  checkpoint.cpp checkpoint_format.cpp describe.cpp label_builder.cpp libsvm_export.cpp
   data_file.cpp decompress.cpp input_file.cpp json.cpp libsvm_model.cpp libsvm_parser.cpp libsvm_text.cpp
   line_blocks.cpp matrix_builder.cpp model_file.cpp native_model.cpp output_file.cpp tensor_file.cpp text.cpp
   data_writer.cpp npy.cpp table_cells.cpp table_columns.cpp table_layout.cpp table_parser.cpp text_file.cpp

@@ -11,7 +11,7 @@
 #include "data/parallel.hpp"
 #include "data/threads.hpp"
 #include "io/input_file.hpp"
-#include "io/matrix_builder.hpp"
+#include "io/label_builder.hpp"
 #include "io/npy.hpp"
 #include "io/text.hpp"
 #include "io/text_file.hpp"

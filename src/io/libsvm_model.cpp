@@ -13,6 +13,7 @@
 #include "data/parameters.hpp"
 #include "io/libsvm_text.hpp"
 #include "io/text.hpp"
+#include "learn/probability.hpp"
 
 // Nothing is allocated for a count that the file states until the text has shown that many values.
 
@@ -20,7 +21,6 @@ namespace softmargin {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r";
-constexpr std::size_t kDensityMarks = 10;
 constexpr std::array<std::string_view, 14> kKeys{
     "svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class",           "total_sv",
     "rho",      "label",       "probA",  "probB", "nr_sv", "prob_density_marks", "SV"};
@@ -36,7 +36,8 @@ std::string_view take_word(std::string_view& line) {
 std::string_view take_line(std::string_view& text) {
   const std::size_t end = text.find('\n');
   if (end == std::string_view::npos) {
-    throw InvalidArgument("the file is truncated: it ends in the middle of a line, or before the line 'SV'");
+    throw InvalidArgument(
+        "the file is truncated: it ends before the line 'SV', or its last line has no line feed");
   }
   return std::exchange(text, text.substr(end + 1)).substr(0, end);
 }
@@ -233,7 +234,7 @@ void add_terms(DecisionFunction& function, const ListedPair& pair, const std::ve
 std::optional<Calibration> calibration_from(const Header& header, ModelType type,
                                             const std::vector<ListedPair>& pairs) {
   if (type == ModelType::one_class && header.has("prob_density_marks")) {
-    return Calibration{.density_marks = header.numbers("prob_density_marks", kDensityMarks)};
+    return Calibration{.density_marks = header.numbers("prob_density_marks", learn::kDensityMarks)};
   }
   if (is_regression(type) && header.has("probA")) {
     return Calibration{.noise_scale = header.number("probA")};

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <span>
-#include <string>
 #include <vector>
 
-#include <softmargin/dataset.hpp>
+#include <softmargin/matrix.hpp>
 
 #include "data/parallel.hpp"
 #include "io/pages.hpp"
@@ -94,25 +92,5 @@ class MatrixBuilder {
 
 /// The rows of all parts, in order. Each part is dropped once copied.
 Matrix stack(std::vector<Matrix> parts);
-
-using WordIndices = std::map<std::string, double, std::less<>>;
-
-/// Gives each word its index in sorted order, and returns the words.
-std::vector<std::string> number_in_order(WordIndices& indices);
-
-/// Joins runs of labels. If any run has words, numbers become words.
-class LabelBuilder {
- public:
-  void append(const Labels& run);
-  std::size_t size() const { return all_.size(); }
-  /// Leaves the builder empty.
-  Labels finish();
-
- private:
-  double arrival_of(const std::string& word);
-
-  Labels all_;  ///< with words, each value is the word's place in the order of arrival
-  WordIndices arrivals_;
-};
 
 }  // namespace softmargin

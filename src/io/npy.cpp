@@ -12,7 +12,7 @@
 
 #include "data/buffer.hpp"
 #include "data/parallel.hpp"
-#include "io/matrix_builder.hpp"
+#include "io/label_builder.hpp"
 #include "io/text.hpp"
 
 namespace softmargin {

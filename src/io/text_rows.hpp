@@ -11,6 +11,7 @@
 #include <softmargin/dataset.hpp>
 
 #include "data/buffer.hpp"
+#include "io/label_builder.hpp"
 #include "io/matrix_builder.hpp"
 
 // What the parsers of LIBSVM text and of tables make of a block of lines.
