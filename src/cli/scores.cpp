@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/formatting.hpp"
 #include "io/describe.hpp"
@@ -22,6 +23,12 @@ Scores::Scores(const ModelParts& model) : model_(model) {
   for (std::size_t k = 0; k < model.classes.size(); ++k) {
     class_named_.emplace(model.classes.text(k), k);
   }
+  // Words from Python or an array, such as "01", are numbers when they come from a text file.
+  for (std::size_t k = 0; k < model.classes.words.size(); ++k) {
+    if (const auto number = parse_number(model.classes.text(k))) {
+      class_named_.emplace(Labels{{*number}}.text(0), k);
+    }
+  }
 }
 
 void Scores::add(const Dataset& batch, const Labels& predicted, std::span<const double> values) {
@@ -32,7 +39,8 @@ void Scores::add(const Dataset& batch, const Labels& predicted, std::span<const 
     outliers_ += std::ranges::count(predicted.values, -1.0);
   } else {
     for (std::size_t row = 0; row < truth.size(); ++row) {
-      if (const auto y = truth.words.empty() ? truth.values[row] : parse_number(truth.text(row))) {
+      if (const auto y = truth.words.empty() ? truth.values[row] : parse_number(truth.text(row));
+          y && std::isfinite(*y)) {
         ++labelled_;
         errors_.add(*y, predicted.values[row]);
       }

@@ -49,6 +49,9 @@ void request_stop(int signal) {
 void handle_signals() {
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
+  if (std::signal(SIGHUP, request_stop) == SIG_IGN) {  // as nohup leaves it
+    std::signal(SIGHUP, SIG_IGN);
+  }
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 }

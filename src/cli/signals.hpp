@@ -2,7 +2,7 @@
 
 namespace softmargin::cli {
 
-/// Makes Ctrl-C and SIGTERM requests to stop; one that is repeated a second later ends the program at once.
+/// Makes Ctrl-C, SIGTERM and SIGHUP requests to stop; one repeated a second later ends the program at once.
 /// Makes a closed pipe and a file size limit errors of the write that meets them.
 void handle_signals();
 

@@ -88,6 +88,23 @@ TEST_F(Files, CtrlCEndsAStepThatIsBlockedAndLeavesNothingBehind) {
   }
 }
 
+TEST_F(Files, AClosedTerminalStopsAJobCleanlyExceptUnderNohup) {
+  const auto hang_up = [&](const std::string& start, const std::string& then) {
+    return run(start + " softmargin predict m pipe -o out & exec 3>pipe; kill -HUP $!; " + then + "; wait $!")
+        .status;
+  };
+  succeed("mkfifo pipe; softmargin train intruder -o m");
+  EXPECT_EQ(hang_up("env --default-signal=HUP", ":"), 129);
+  EXPECT_THAT(file_names(), ::testing::UnorderedElementsAre("intruder", "m", "pipe"));
+  EXPECT_EQ(hang_up("nohup", "cat intruder >&3; exec 3>&-"), 0);
+}
+
+TEST_F(Files, ScoresSkipTargetsThatAreMissing) {
+  write("x.csv", "a,label\n0,-2\n1,2\n");
+  succeed("softmargin train x.csv --type epsilon-svr --kernel linear -C 100 --epsilon 0 -o m");
+  EXPECT_EQ(succeed("printf 'nan 1:1\\n1 1:1\\n' | softmargin predict m - --json").json()["mae"].number(), 1);
+}
+
 TEST_F(Memory, PredictNeedsNoMoreMemoryForALongerFile) {
   succeed("softmargin generate noisy --rows 100 -o d; softmargin train d --kernel linear -o m");
   for (const std::string format : {"libsvm", "csv", "npy --labels y.npy"}) {
