@@ -97,6 +97,10 @@ class DeviceBackend final : public solver::Backend {
     return update().sums_moves_first();
   }
 
+  void load_guests() override {
+    rows_->upload(engine_.encoding().rows(), engine_.encoding().guest_count(), enter().stream);
+  }
+
   std::unique_ptr<Backend> narrow(const solver::Filter& filter) override {
     enter();
     return std::make_unique<DeviceBackend>(*this, filter);

@@ -8,8 +8,8 @@
 
 namespace softmargin::cuda {
 
-/// Columns of products over all of one back end's variables, by matrix row. The oldest leave first, so new
-/// columns lie side by side and cuBLAS writes them in place.
+/// Columns of products over all of one back end's variables, by Encoding::key(). The oldest leave first, so
+/// new columns lie side by side and cuBLAS writes them in place.
 class ColumnCache {
  public:
   ColumnCache() = default;

@@ -22,9 +22,13 @@ T* typed(const DeviceArray<std::byte>& array) {
   return reinterpret_cast<T*>(array.get());
 }
 
+std::size_t stored_rows(const Encoding& encoding) {
+  return static_cast<std::size_t>(encoding.rows()) + static_cast<std::size_t>(encoding.guest_room());
+}
+
 std::size_t stored_values(const Encoding& encoding, Element element) {
   return encoding.sparse() ? encoding.sparse()->values.size()
-                           : static_cast<std::size_t>(encoding.rows()) * row_width(encoding, element);
+                           : stored_rows(encoding) * row_width(encoding, element);
 }
 
 /// Uploads `count` items of `width` values. convert(first, last, T*) writes those of a run of items.
@@ -56,45 +60,47 @@ T term_of(const DeviceRows& rows, std::span<const double> values) {
 }
 
 template <class T>
-void upload_floats(const Encoding& encoding, const DeviceRows& rows, Stream& stream) {
-  const auto count = static_cast<std::size_t>(encoding.rows());
+void upload_floats(const DeviceRows& rows, std::size_t start, std::size_t count, Stream& stream) {
   const auto store = [factor = 1 / rows.unit](double x) { return static_cast<T>(x * factor); };
   Buffer<T> terms(count);
-  if (const auto& sparse = encoding.sparse()) {
+  if (const auto& sparse = rows.encoding.sparse()) {
+    const auto offsets = std::span(sparse->offsets).subspan(start, count + 1);
+    const auto from = static_cast<std::size_t>(offsets.front());
+    const auto stored = static_cast<std::size_t>(offsets.back()) - from;
     const double* values = sparse->values.data();
-    upload_converted(stream, typed<T>(rows.values), sparse->values.size(), 1,
+    upload_converted(stream, typed<T>(rows.values) + from, stored, 1,
                      [&](std::size_t first, std::size_t last, T* out) {
-                       std::transform(values + first, values + last, out, store);
+                       std::transform(values + from + first, values + from + last, out, store);
                      });
     for_each_block(count, block_for(rows.mean_width), [&](std::size_t first, std::size_t last) {
       for (std::size_t row = first; row < last; ++row) {
-        terms[row] = term_of<T>(rows, {values + sparse->offsets[row], values + sparse->offsets[row + 1]});
+        terms[row] = term_of<T>(rows, {values + offsets[row], values + offsets[row + 1]});
       }
     });
-    stream.upload(rows.offsets.get(), sparse->offsets);
-    stream.upload(rows.indices.get(), sparse->features);
+    stream.upload(rows.offsets.get() + start, offsets);
+    stream.upload(rows.indices.get() + from, std::span(sparse->features).subspan(from, stored));
   } else {
-    upload_converted(stream, typed<T>(rows.values), count, rows.width,
+    upload_converted(stream, typed<T>(rows.values) + start * rows.width, count, rows.width,
                      [&](std::size_t first, std::size_t last, T* out) {
                        std::vector<double> values(rows.width);
                        for (std::size_t row = first; row < last; ++row) {
-                         encoding.read(static_cast<Index>(row), values.data());
+                         rows.encoding.read(static_cast<Index>(start + row), values.data());
                          out = std::transform(values.begin(), values.end(), out, store);
                          terms[row] = term_of<T>(rows, values);
                        }
                      });
   }
-  stream.upload(typed<T>(rows.terms), terms);
+  stream.upload(typed<T>(rows.terms) + start, terms);
 }
 
 // A shift s leaves distances alone, and <x, z> = <x - s, z - s> + sum of s * (x - s / 2) + the same of z.
-void upload_bytes(const Encoding& encoding, const DeviceRows& rows, Stream& stream) {
-  const std::uint8_t* bytes = encoding.grid()->bytes.data();
+void upload_bytes(const DeviceRows& rows, std::size_t start, std::size_t count, Stream& stream) {
   const std::size_t width = rows.width;
+  const std::uint8_t* bytes = rows.encoding.grid()->bytes.data() + start * width;
   const bool rbf = rows.kernel.type == KernelType::rbf;
-  Buffer<std::uint32_t> terms(static_cast<std::size_t>(encoding.rows()));
+  Buffer<std::uint32_t> terms(count);
   upload_converted(
-      stream, typed<std::int8_t>(rows.values), terms.size(), width,
+      stream, typed<std::int8_t>(rows.values) + start * width, count, width,
       [&](std::size_t first, std::size_t last, std::int8_t* out) {
         for (std::size_t row = first; row < last; ++row) {
           std::uint32_t term = 0;
@@ -106,19 +112,20 @@ void upload_bytes(const Encoding& encoding, const DeviceRows& rows, Stream& stre
           terms[row] = term;
         }
       });
-  stream.upload(typed<std::uint32_t>(rows.terms), terms);
+  stream.upload(typed<std::uint32_t>(rows.terms) + start, terms);
 }
 
 }  // namespace
 
-DeviceRows::DeviceRows(const Encoding& encoding, Element type, Workspace& workspace)
-    : element(type),
+DeviceRows::DeviceRows(const Encoding& source, Element type, Workspace& workspace)
+    : encoding(source),
+      element(type),
       kernel(encoding.kernel()),
       features(encoding.features()),
-      width(row_width(encoding, type)) {
-  const auto count = static_cast<std::size_t>(encoding.rows());
+      width(row_width(encoding, type)),
+      mean_width(encoding.sparse() ? encoding.row_length() - 1 : width) {
+  const std::size_t count = stored_rows(encoding);
   const std::size_t stored = stored_values(encoding, element);
-  mean_width = stored / std::max<std::size_t>(count, 1);
   Memory& memory = workspace.device.memory;
   values = memory.allocate<std::byte>(stored * bytes_of(element), nullptr);
   terms = memory.allocate<std::byte>(count * product_bytes(element), nullptr);
@@ -128,31 +135,31 @@ DeviceRows::DeviceRows(const Encoding& encoding, Element type, Workspace& worksp
   }
   if (element == Element::int8) {
     unit = encoding.grid()->step;
-    upload_bytes(encoding, *this, workspace.stream);
-  } else if (element == Element::float32) {
+  } else if (element == Element::float32 && kernel.gamma > 0) {
     // A power of two near 1 / sqrt(gamma) brings any data into float's range, and rounds nothing.
-    unit = kernel.gamma > 0 ? std::ldexp(1.0, -std::ilogb(kernel.gamma) / 2) : 1;
-    upload_floats<float>(encoding, *this, workspace.stream);
-  } else {
-    upload_floats<double>(encoding, *this, workspace.stream);
+    unit = std::ldexp(1.0, -std::ilogb(kernel.gamma) / 2);
   }
+  upload(0, encoding.rows(), workspace.stream);
   workspace.wait();  // other streams will read them
 }
 
+void DeviceRows::upload(Index first, Index count, Stream& stream) const {
+  const auto convert = element == Element::int8      ? upload_bytes
+                       : element == Element::float32 ? upload_floats<float>
+                                                     : upload_floats<double>;
+  convert(*this, static_cast<std::size_t>(first), static_cast<std::size_t>(count), stream);
+}
+
 std::size_t row_width(const Encoding& encoding, Element element) {
-  if (const auto& sparse = encoding.sparse()) {
-    std::int64_t longest = 1;
-    for (std::size_t row = 1; row < sparse->offsets.size(); ++row) {
-      longest = std::max(longest, sparse->offsets[row] - sparse->offsets[row - 1]);
-    }
-    return static_cast<std::size_t>(longest);
+  if (encoding.sparse()) {
+    return encoding.sparse()->longest;
   }
   return element == Element::int8 ? encoding.grid()->stride
                                   : round_up<std::size_t>(static_cast<std::size_t>(encoding.features()), 4);
 }
 
 std::size_t rows_bytes(const Encoding& encoding, Element element) {
-  const auto count = static_cast<std::size_t>(encoding.rows());
+  const std::size_t count = stored_rows(encoding);
   const std::size_t stored = stored_values(encoding, element);
   const std::size_t structure =
       encoding.sparse() ? (count + 1) * sizeof(std::int64_t) + stored * sizeof(Index) : 0;

@@ -26,19 +26,23 @@ constexpr std::size_t product_bytes(Element element) {
 /// The terms have the type of a product. Integers wrap, and the total is right as an unsigned number.
 struct DeviceRows {
   /// Converts on the host's threads while earlier pieces travel, and waits for the last.
-  DeviceRows(const solver::Encoding& encoding, Element type, Workspace& workspace);
+  DeviceRows(const solver::Encoding& source, Element type, Workspace& workspace);
+
+  /// Queues the upload of a run of rows, which may be guests.
+  void upload(Index first, Index count, Stream& stream) const;
 
   bool is_sparse() const { return offsets != nullptr; }
   /// The rows are a precomputed kernel's values, and a "product" is a look-up.
   bool is_gram() const { return kernel.type == KernelType::precomputed; }
 
+  const solver::Encoding& encoding;
   Element element;
   Kernel kernel;
   double unit = 1;
   Index features;
   std::size_t width;                  ///< dense: values to a row, with padding; sparse: of the longest row
   std::size_t mean_width;             ///< the mean of that
-  DeviceArray<std::byte> values;      ///< dense: [rows][width]
+  DeviceArray<std::byte> values;      ///< dense: [rows][width], where the rows include room for guests
   DeviceArray<std::byte> terms;       ///< [rows]
   DeviceArray<std::int64_t> offsets;  ///< sparse: [rows + 1]
   DeviceArray<Index> indices;         ///< sparse: the feature of each value

@@ -146,7 +146,7 @@ class TiledUpdate final : public Update {
         std::byte* tile = cache_.column(cache_.next());
         products_.multiply(variables_.rows(), columns, tile, pitch_, space);
         for (Index k = first; k < first + columns.count; ++k) {
-          cache_.add(fresh[static_cast<std::size_t>(k)].row);
+          cache_.add(key(fresh[static_cast<std::size_t>(k)]));
         }
         sum({tile, pitch_, fresh_on_device + first, nullptr, columns.count}, 0, variables_.size, space);
       } else {
@@ -162,6 +162,7 @@ class TiledUpdate final : public Update {
   static constexpr Index kMostColumns = 1024;
 
   Workspace& workspace() const { return products_.workspace; }
+  Index key(const Move& move) const { return products_.rows.encoding.key(move.row); }
 
   /// A step that moves no variable, as in prediction, will not see its columns again.
   bool wants_cache(const Step& step) const {
@@ -178,7 +179,7 @@ class TiledUpdate final : public Update {
     slots_.clear();
     misses_.clear();
     for (const Move& move : moves) {
-      if (const Index slot = cache_.find(move.row); slot == solver::kNone) {
+      if (const Index slot = cache_.find(key(move)); slot == solver::kNone) {
         misses_.push_back(move);
       } else {
         hits_.push_back(move);

@@ -230,9 +230,11 @@ class CpuBackend final : public solver::Backend {
       return laid_out;
     }
     const auto recurs = [this](const Move& move) {
-      return move.position != solver::kNone && variables_[move.position].is_free();
+      return move.position != solver::kNone ? variables_[move.position].is_free()
+                                            : family_->context.encoding.is_recurring_guest(move.row);
     };
-    return make_cached_rows<Real>(std::move(laid_out), rows.size(), recurs, family_->spare_cache_bytes);
+    return make_cached_rows<Real>(context.encoding, std::move(laid_out), rows.size(), recurs,
+                                  family_->spare_cache_bytes);
   }
 
   solver::KernelValues fill_tile(std::span<const Index> rows, std::span<const Index> columns) {

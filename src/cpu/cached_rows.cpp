@@ -10,9 +10,13 @@ namespace {
 template <class Real>
 class CachedRows final : public RowProduct {
  public:
-  CachedRows(std::unique_ptr<KernelRows<Real>> rows, std::size_t count,
+  CachedRows(const Encoding& encoding, std::unique_ptr<KernelRows<Real>> rows, std::size_t count,
              std::function<bool(const Move&)> recurs, std::size_t& spare_bytes)
-      : rows_(std::move(rows)), count_(count), recurs_(std::move(recurs)), spare_bytes_(spare_bytes) {}
+      : encoding_(encoding),
+        rows_(std::move(rows)),
+        count_(count),
+        recurs_(std::move(recurs)),
+        spare_bytes_(spare_bytes) {}
   CachedRows(const CachedRows&) = delete;
   CachedRows& operator=(const CachedRows&) = delete;
   ~CachedRows() override { spare_bytes_ += held_bytes_; }
@@ -25,7 +29,7 @@ class CachedRows final : public RowProduct {
     std::vector<Move> uncached;
     std::vector<Term> terms;
     for (const Move& move : moves) {
-      if (const auto found = columns_.find(move.row); found != columns_.end()) {
+      if (const auto found = columns_.find(encoding_.key(move.row)); found != columns_.end()) {
         terms.push_back({found->second, static_cast<Real>(move.delta)});
       } else {
         (admitted.size() < room && recurs_(move) ? admitted : uncached).push_back(move);
@@ -40,7 +44,7 @@ class CachedRows final : public RowProduct {
       std::vector<Real*> places;
       for (const Move& move : admitted) {
         places.push_back(slab + places.size() * stride);
-        columns_.emplace(move.row, places.back());
+        columns_.emplace(encoding_.key(move.row), places.back());
         terms.push_back({places.back(), static_cast<Real>(move.delta)});
       }
       rows_->store(admitted, places);
@@ -80,27 +84,30 @@ class CachedRows final : public RowProduct {
     std::fill_n(residuals.changed, blocks_of(count_, kPanelRows), 1);
   }
 
+  const Encoding& encoding_;
   std::unique_ptr<KernelRows<Real>> rows_;
   std::size_t count_;
   std::function<bool(const Move&)> recurs_;
   std::size_t& spare_bytes_;
   std::size_t held_bytes_ = 0;
   std::vector<Buffer<Real>> slabs_;
-  std::unordered_map<Index, const Real*> columns_;  // by row
+  std::unordered_map<Index, const Real*> columns_;  // by Encoding::key()
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<RowProduct> make_cached_rows(std::unique_ptr<KernelRows<Real>> rows, std::size_t count,
-                                             std::function<bool(const Move&)> recurs,
+std::unique_ptr<RowProduct> make_cached_rows(const Encoding& encoding, std::unique_ptr<KernelRows<Real>> rows,
+                                             std::size_t count, std::function<bool(const Move&)> recurs,
                                              std::size_t& spare_bytes) {
-  return std::make_unique<CachedRows<Real>>(std::move(rows), count, std::move(recurs), spare_bytes);
+  return std::make_unique<CachedRows<Real>>(encoding, std::move(rows), count, std::move(recurs), spare_bytes);
 }
 
-template std::unique_ptr<RowProduct> make_cached_rows(std::unique_ptr<KernelRows<float>>, std::size_t,
-                                                      std::function<bool(const Move&)>, std::size_t&);
-template std::unique_ptr<RowProduct> make_cached_rows(std::unique_ptr<KernelRows<double>>, std::size_t,
-                                                      std::function<bool(const Move&)>, std::size_t&);
+template std::unique_ptr<RowProduct> make_cached_rows(const Encoding&, std::unique_ptr<KernelRows<float>>,
+                                                      std::size_t, std::function<bool(const Move&)>,
+                                                      std::size_t&);
+template std::unique_ptr<RowProduct> make_cached_rows(const Encoding&, std::unique_ptr<KernelRows<double>>,
+                                                      std::size_t, std::function<bool(const Move&)>,
+                                                      std::size_t&);
 
 }  // namespace softmargin::cpu

@@ -72,8 +72,8 @@ std::unique_ptr<RowProduct> make_linear_rows(const Context& context, std::span<c
 /// Keeps the columns of moves that pass `recurs`, in at most half of `spare_bytes`, which it lowers by what
 /// it holds: the other half is for the back ends narrowed from its own.
 template <class Real>
-std::unique_ptr<RowProduct> make_cached_rows(std::unique_ptr<KernelRows<Real>> rows, std::size_t count,
-                                             std::function<bool(const Move&)> recurs,
+std::unique_ptr<RowProduct> make_cached_rows(const Encoding& encoding, std::unique_ptr<KernelRows<Real>> rows,
+                                             std::size_t count, std::function<bool(const Move&)> recurs,
                                              std::size_t& spare_bytes);
 
 /// Space that back ends used by one thread can share. `sums` is all zeros between updates.

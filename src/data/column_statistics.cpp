@@ -12,13 +12,14 @@ namespace {
 // A slot for each column or, where columns outnumber the stored values, for each column in use.
 class Slots {
  public:
-  explicit Slots(const Matrix& matrix) : count_(matrix.columns()) {
-    if (count_ > matrix.stored_values()) {
+  Slots(const Matrix& matrix, const Peers& peers) : count_(matrix.columns()) {
+    if (count_ > peers.total(matrix.stored_values())) {
       if (const auto* sparse = std::get_if<Matrix::Sparse>(&matrix.storage())) {
         used_.assign(sparse->indices.begin(), sparse->indices.end());
       }
       std::sort(used_.begin(), used_.end());
       used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
+      peers.unite(used_);
       count_ = used_.size();
     }
   }
@@ -84,13 +85,14 @@ std::vector<Total> totals(const Matrix& matrix, const Slots& slots, const Term& 
 
 }  // namespace
 
-std::vector<ColumnStatistics> varying_columns(const Matrix& matrix) {
-  const Slots slots(matrix);
+std::vector<ColumnStatistics> varying_columns(const Matrix& matrix, const Peers& peers) {
+  const Slots slots(matrix, peers);
+  const std::size_t row_count = peers.total(matrix.rows());
+  auto extents = totals<Extent>(matrix, slots, [](std::size_t, double x) { return Extent{x, x, 1}; });
+  peers.join_ranges(extents);
   std::vector<ColumnStatistics> columns;
-  for (Extent& extent : totals<Extent>(matrix, slots, [](std::size_t, double x) {
-         return Extent{x, x, 1};
-       })) {
-    if (extent.nonzeros < matrix.rows()) {
+  for (Extent& extent : extents) {
+    if (extent.nonzeros < row_count) {
       extent.merge({0, 0, 0});
     }
     columns.push_back({slots.column(columns.size()), extent.nonzeros, extent.low, extent.high});
@@ -103,11 +105,13 @@ std::vector<ColumnStatistics> varying_columns(const Matrix& matrix) {
   const auto constant = [](const ColumnStatistics& column) {
     return !(column.radius() >= std::numeric_limits<double>::min());
   };
-  const auto moments = totals<Moments>(matrix, slots, [&](std::size_t slot, double x) {
+  auto moments = totals<Moments>(matrix, slots, [&](std::size_t slot, double x) {
     const double t = constant(columns[slot]) ? 0 : mapped(slot, x);
     return Moments{t, t * t};
   });
-  const auto rows = static_cast<double>(matrix.rows());
+  peers.sum_member(moments, &Moments::sum);
+  peers.sum_member(moments, &Moments::squares);
+  const auto rows = static_cast<double>(row_count);
   for (std::size_t slot = 0; slot < columns.size(); ++slot) {
     if (ColumnStatistics& column = columns[slot]; !constant(column)) {
       const double zeros = rows - static_cast<double>(column.nonzeros);

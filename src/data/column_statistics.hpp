@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include <softmargin/matrix.hpp>
+#include "data/peers.hpp"
 
 namespace softmargin {
 
@@ -22,6 +22,6 @@ struct ColumnStatistics {
 
 /// The columns that are not constant, in rising order. Memory follows the stored values, and the result
 /// does not depend on the threads.
-std::vector<ColumnStatistics> varying_columns(const Matrix& matrix);
+std::vector<ColumnStatistics> varying_columns(const Matrix& matrix, const Peers& peers);
 
 }  // namespace softmargin

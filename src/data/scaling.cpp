@@ -13,6 +13,7 @@
 #include "data/column_statistics.hpp"
 #include "data/density.hpp"
 #include "data/parallel.hpp"
+#include "data/shared_scaling.hpp"
 
 namespace softmargin {
 namespace {
@@ -37,13 +38,13 @@ Map map_for(const ColumnStatistics& column, ScaleMethod method) {
 }
 
 // Whether the shifts would make the rows both large and several times larger than they are.
-bool shifts_are_costly(const Scaling& scaling, const Matrix& rows) {
+bool shifts_are_costly(const Scaling& scaling, std::size_t rows, std::size_t stored_values) {
   constexpr double kSmallValues = 1 << 22;
   constexpr double kGrowth = 4;
   const auto shifted =
       std::count_if(scaling.shifts.begin(), scaling.shifts.end(), [](double s) { return s != 0; });
-  return static_cast<double>(shifted) * static_cast<double>(rows.rows()) >
-         std::max(kSmallValues, kGrowth * static_cast<double>(rows.stored_values()));
+  return static_cast<double>(shifted) * static_cast<double>(rows) >
+         std::max(kSmallValues, kGrowth * static_cast<double>(stored_values));
 }
 
 // Gives the values of scaled rows that may be nonzero, in rising column order.
@@ -144,22 +145,23 @@ Matrix scale_to_sparse(const RowScaler& scaler, const Matrix& rows, std::size_t 
 
 }  // namespace
 
-Scaling Scaling::fit(const Matrix& rows, ScaleMethod method, bool origin_matters) {
+Scaling fit_scaling(const Matrix& rows, ScaleMethod method, bool origin_matters, const Peers& peers) {
   if (method == ScaleMethod::none) {
     return {};
   }
   Scaling scaling{method, rows.columns()};
-  const auto statistics = varying_columns(rows);
+  const auto statistics = varying_columns(rows, peers);
+  const std::size_t count = peers.total(rows.rows());
   for (const ColumnStatistics& column : statistics) {
     const Map map = map_for(column, method);
     scaling.columns.push_back(static_cast<std::int64_t>(column.column));
     scaling.shifts.push_back(map.shift);
     scaling.factors.push_back(map.factor);
   }
-  if (!origin_matters && shifts_are_costly(scaling, rows)) {
+  if (!origin_matters && shifts_are_costly(scaling, count, peers.total(rows.stored_values()))) {
     // A column that is mostly zeros lies near the origin already, so it loses no precision.
     for (std::size_t k = 0; k < statistics.size(); ++k) {
-      if (2 * statistics[k].nonzeros < rows.rows()) {
+      if (2 * statistics[k].nonzeros < count) {
         scaling.shifts[k] = 0;
       }
     }
@@ -167,13 +169,13 @@ Scaling Scaling::fit(const Matrix& rows, ScaleMethod method, bool origin_matters
   return scaling;
 }
 
-double Scaling::scaled_variance(const Matrix& rows, ScaleMethod method) {
+double variance_once_scaled(const Matrix& rows, ScaleMethod method, const Peers& peers) {
   if (method == ScaleMethod::none) {
     throw InvalidArgument("scaled_variance needs a scaling method");
   }
   double sum = 0;
   double squares = 0;
-  for (const ColumnStatistics& column : varying_columns(rows)) {
+  for (const ColumnStatistics& column : varying_columns(rows, peers)) {
     const Map map = map_for(column, method);
     const double mean = column.mean * map.factor - map.shift * map.factor;
     const double deviation = column.deviation * map.factor;
@@ -182,6 +184,14 @@ double Scaling::scaled_variance(const Matrix& rows, ScaleMethod method) {
   }
   const auto count = static_cast<double>(std::max<std::size_t>(1, rows.columns()));
   return squares / count - (sum / count) * (sum / count);
+}
+
+Scaling Scaling::fit(const Matrix& rows, ScaleMethod method, bool origin_matters) {
+  return fit_scaling(rows, method, origin_matters, {});
+}
+
+double Scaling::scaled_variance(const Matrix& rows, ScaleMethod method) {
+  return variance_once_scaled(rows, method, {});
 }
 
 void Scaling::check() const {

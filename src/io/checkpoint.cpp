@@ -18,9 +18,10 @@ namespace fs = std::filesystem;
 constexpr const char* kData = "data";
 
 Json::Object identify(const learn::Job& job) {
-  Json::Object identity{{"job", job.kind},
-                        {kData, fmt::format("{:016x}", fingerprint(job.data))},
-                        {"features", job.data.features().columns()}};
+  Json::Object identity{
+      {"job", job.kind},
+      {kData, fmt::format("{:016x}", job.fingerprint ? *job.fingerprint : fingerprint(job.data))},
+      {"features", job.data.features().columns()}};
   append(identity, describe(job.options));
   identity.insert(identity.end(), job.settings.begin(), job.settings.end());
   return identity;

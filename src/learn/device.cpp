@@ -35,14 +35,16 @@ std::optional<int> ordinal_in(std::string_view device) {
   return error == std::errc() && stop == end && ordinal >= 0 ? std::optional(ordinal) : std::nullopt;
 }
 
-/// The GPU with that ordinal or, given none, the first that can be used.
-int find_gpu(std::optional<int> ordinal) {
+/// The GPU with that ordinal or, given none, the one whose turn it is among those that can be used.
+int find_gpu(std::optional<int> ordinal, std::size_t turn) {
   const auto [gpus, problem] = cuda::inventory();
   if (gpus.empty()) {
     throw DeviceError(fmt::format("no GPU can be used: {}", problem));
   }
+  const auto usable = std::ranges::count_if(gpus, [](const cuda::Gpu& gpu) { return gpu.problem.empty(); });
+  turn %= std::max<std::size_t>(1, usable);
   const auto found = std::find_if(gpus.begin(), gpus.end(), [&](const cuda::Gpu& gpu) {
-    return ordinal ? gpu.ordinal == *ordinal : gpu.problem.empty();
+    return ordinal ? gpu.ordinal == *ordinal : gpu.problem.empty() && turn-- == 0;
   });
   if (ordinal && found == gpus.end()) {
     throw DeviceError(
@@ -72,7 +74,7 @@ double kernel_operations(const Matrix& rows, std::size_t count) {
          (static_cast<double>(rows.stored_values()) + kOperationsPerValue * static_cast<double>(rows.rows()));
 }
 
-Device::Device(const Resources& resources, KernelType kernel, double operations)
+Device::Device(const Resources& resources, KernelType kernel, double operations, std::size_t turn)
     : is_automatic_(resources.device == "auto"),
       is_reference_(resources.device == "reference"),
       memory_bytes_(resources.memory_bytes),
@@ -80,7 +82,7 @@ Device::Device(const Resources& resources, KernelType kernel, double operations)
   check_resources(resources);
   if (!is_automatic_) {
     if (resources.device.starts_with("cuda")) {
-      start_gpu(ordinal_in(resources.device));
+      start_gpu(ordinal_in(resources.device), turn);
     }
   } else if (kernel == KernelType::linear) {
     reason_ = "the linear kernel is solved through w, which needs no GPU";
@@ -90,7 +92,7 @@ Device::Device(const Resources& resources, KernelType kernel, double operations)
     reason_ = "the job is too small to repay a GPU's start-up";
   } else {
     try {
-      start_gpu(std::nullopt);
+      start_gpu(std::nullopt, turn);
       reason_ = "the job is large enough to repay a GPU's start-up";
     } catch (const DeviceError& error) {
       leave_gpu(error);
@@ -98,9 +100,9 @@ Device::Device(const Resources& resources, KernelType kernel, double operations)
   }
 }
 
-void Device::start_gpu(std::optional<int> ordinal) {
+void Device::start_gpu(std::optional<int> ordinal, std::size_t turn) {
   const Stopwatch stopwatch;
-  gpu_ = find_gpu(ordinal);
+  gpu_ = find_gpu(ordinal, turn);
   cuda::start_device(*gpu_);
   start_seconds_ = stopwatch.seconds();
 }

@@ -23,7 +23,8 @@ class Device {
  public:
   /// `operations` is the size of the job, as kernel_operations() counts it; it guides `auto` alone.
   /// Throws DeviceError if a GPU was asked for and cannot be had.
-  Device(const Resources& resources, KernelType kernel, double operations);
+  /// Processes on one machine get different GPUs, as far as there are any, by passing different turns.
+  Device(const Resources& resources, KernelType kernel, double operations, std::size_t turn = 0);
 
   bool is_reference() const { return is_reference_; }
   bool is_gpu() const { return gpu_.has_value(); }
@@ -55,7 +56,7 @@ class Device {
   }
 
  private:
-  void start_gpu(std::optional<int> ordinal);
+  void start_gpu(std::optional<int> ordinal, std::size_t turn);
   void leave_gpu(const DeviceError& error);
 
   bool is_automatic_;

@@ -24,6 +24,7 @@ struct Job {
   const Dataset& data;
   const TrainOptions& options;
   std::vector<std::pair<std::string, std::string>> settings = {};  ///< any beyond the options, by name
+  std::optional<std::uint64_t> fingerprint = {};  ///< of the data, if other processes hold its features
 };
 
 /// Numbers as one of a job's settings.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "learn/journal.hpp"
+#include "learn/spread_rows.hpp"
 #include "learn/trainer.hpp"
 
 namespace softmargin {
@@ -61,12 +62,17 @@ void check_options(const TrainOptions& options) {
   learn::check_resources(options.resources);
 }
 
-Fit train(const Dataset& data, const TrainOptions& options) {
+Fit learn::train(const Dataset& data, const TrainOptions& options, SpreadRows* spread) {
   check_options(options);
-  return learn::run_job({"train", data, options}, [&] {
-    learn::Trainer trainer(data, options);
+  const auto fingerprint = spread != nullptr ? std::optional(spread->fingerprint()) : std::nullopt;
+  return run_job({"train", data, options, {}, fingerprint}, [&] {
+    Trainer trainer(data, options, {}, {}, spread);
     return trainer.finish(trainer.solve({.c = options.c}));
   });
+}
+
+Fit train(const Dataset& data, const TrainOptions& options) {
+  return learn::train(data, options, nullptr);
 }
 
 }  // namespace softmargin

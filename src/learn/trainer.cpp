@@ -9,6 +9,7 @@
 #include "data/fingerprint.hpp"
 #include "learn/calibration.hpp"
 #include "learn/decision_values.hpp"
+#include "learn/spread_rows.hpp"
 
 namespace softmargin::learn {
 namespace {
@@ -135,14 +136,15 @@ class Trainer::Tally {
 };
 
 Trainer::Trainer(const Dataset& data, const TrainOptions& options, const Workload& workload,
-                 std::span<const std::size_t> basis)
+                 std::span<const std::size_t> basis, SpreadRows* spread)
     : data_(data),
       options_(options),
       classes_(classes_for(data, options.type)),
       class_of_row_(is_classifier(options.type) ? classes_of_rows(data.labels(), classes_)
                                                 : std::vector<std::int32_t>()),
-      set_(data, options, demand_of(workload), counted_rows(basis)),
-      device_start_seconds_(set_.device().start_seconds()) {}
+      set_(data, options, demand_of(workload), counted_rows(basis), spread),
+      device_start_seconds_(set_.device().start_seconds()),
+      fingerprint_(spread != nullptr ? std::optional(spread->fingerprint()) : std::nullopt) {}
 
 Demand Trainer::demand_of(const Workload& workload) const {
   const std::size_t functions = function_count(classes_);

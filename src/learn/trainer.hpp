@@ -48,9 +48,9 @@ struct FitRequest {
 class Trainer {
  public:
   /// `data` must outlive it. The scaling and gamma are fitted to the rows in `basis`, or to all if it is
-  /// empty.
+  /// empty. Rows that are spread allow only solve() and finish(), on one thread.
   Trainer(const Dataset& data, const TrainOptions& options, const Workload& workload = {},
-          std::span<const std::size_t> basis = {});
+          std::span<const std::size_t> basis = {}, SpreadRows* spread = nullptr);
 
   /// Several threads may call this, and the three below, at once. A class that the rows lack is weightless.
   Solved solve(const FitRequest& request);

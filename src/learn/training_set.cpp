@@ -10,6 +10,7 @@
 #include "learn/calibration.hpp"
 #include "learn/precomputed.hpp"
 #include "learn/resume.hpp"
+#include "learn/spread_rows.hpp"
 #include "reference/reference.hpp"
 
 namespace softmargin::learn {
@@ -18,37 +19,6 @@ namespace {
 // Problems that run side by side each get this part of the cache, whatever the threads, so that results
 // repeat.
 constexpr std::size_t kCacheShares = 8;
-
-/// The variance of all values, zeros included, in one pass whose blocks do not depend on the threads.
-double variance(const Matrix& rows) {
-  // Measuring from one of the values keeps the digits, and gives exactly 0 if all are the same.
-  double origin = 0;
-  rows.for_each_value(0, [&](std::size_t column, double value) { origin = column == 0 ? value : origin; });
-
-  const std::size_t block = block_for(rows.stored_values() / rows.rows());
-  std::vector<std::pair<double, double>> moments(blocks_of(rows.rows(), block));
-  for_each_block(rows.rows(), block, [&](std::size_t first, std::size_t last) {
-    double sum = 0;
-    double squares = 0;
-    for (std::size_t row = first; row < last; ++row) {
-      rows.for_each_value(row, [&](std::size_t /*column*/, double value) {
-        sum += value - origin;
-        squares += (value - origin) * (value - origin);
-      });
-    }
-    moments[first / block] = {sum, squares};
-  });
-
-  const double count = static_cast<double>(rows.rows()) * static_cast<double>(rows.columns());
-  const double zeros = count - static_cast<double>(rows.stored_values());
-  double sum = -zeros * origin;
-  double squares = zeros * origin * origin;
-  for (const auto& [block_sum, block_squares] : moments) {
-    sum += block_sum;
-    squares += block_squares;
-  }
-  return squares / count - (sum / count) * (sum / count);
-}
 
 double operations_of(const Matrix& rows, const TrainOptions& options, const Demand& demand) {
   const double share = static_cast<double>(demand.rows) / static_cast<double>(rows.rows());
@@ -73,55 +43,39 @@ std::string why_not_converged(const solver::Solution& solution, const solver::So
 
 }  // namespace
 
-double settle_gamma(const Matrix& rows, const TrainOptions& options) {
-  if (const double* number = std::get_if<double>(&options.gamma)) {
-    return *number;
-  }
-  if (options.kernel == KernelType::linear || options.kernel == KernelType::precomputed ||
-      rows.columns() == 0) {
-    return 1;
-  }
-  const auto features = static_cast<double>(rows.columns());
-  if (std::get<GammaRule>(options.gamma) == GammaRule::automatic) {
-    return 1 / features;
-  }
-  const double spread =
-      options.scale == ScaleMethod::none ? variance(rows) : Scaling::scaled_variance(rows, options.scale);
-  const double gamma = spread <= 0 ? 1 : 1 / (features * spread);
-  if (!(gamma > 0 && std::isfinite(gamma))) {
-    throw InvalidArgument(
-        "gamma cannot be set from the variance of the features, which is out of range: scale them");
-  }
-  return gamma;
-}
-
 TrainingSet::TrainingSet(const Dataset& data, const TrainOptions& options, const Demand& demand,
-                         std::span<const std::size_t> basis)
+                         std::span<const std::size_t> basis, SpreadRows* spread)
     : options_(options),
       demand_(demand),
-      device_(options.resources, options.kernel, operations_of(data.features(), options, demand)),
+      spread_(spread),
+      device_(spread != nullptr ? spread->start_devices()
+                                : Device(options.resources, options.kernel,
+                                         operations_of(data.features(), options, demand))),
       is_reference_(device_.is_reference()),
       device_start_seconds_(device_.start_seconds()) {
-  const Matrix& rows = data.features();
-  report({.phase = "preparing", .rows = static_cast<std::int64_t>(rows.rows())});
-  const bool needs_statistics =
-      options.scale != ScaleMethod::none ||
-      (options.gamma == decltype(options.gamma)(GammaRule::scale) && options.kernel != KernelType::linear &&
-       options.kernel != KernelType::precomputed);
-  const Matrix measured = needs_statistics && basis.size() < rows.rows() ? rows.take(basis) : rows;
-  // Where the multipliers sum to 0, a linear kernel's w does not depend on the origin.
-  const bool free_linear = options.kernel == KernelType::linear && options.bias == BiasForm::free &&
-                           options.type != ModelType::one_class;
-  scaling_ = Scaling::fit(measured, options.scale, !free_linear && options.kernel != KernelType::rbf);
-  rows_ = scaling_.apply(rows);
+  report({.phase = "preparing", .rows = static_cast<std::int64_t>(data.rows())});
+  if (spread != nullptr) {
+    SpreadRows::Loaded loaded = spread->load(basis, device_);
+    scaling_ = std::move(loaded.scaling);
+    rows_ = std::move(loaded.share);
+    engine_ = std::move(loaded.engine);
+    encoding_ = {engine_, &engine_->encoding()};
+    demand_.are_side_by_side = false;  // the processes take one call at a time
+    return;
+  }
+  ScaledRows scaled(data.features(), basis, options);
+  scaling_ = std::move(scaled.scaling);
+  rows_ = std::move(scaled.rows);
   const bool is_precomputed = options.kernel == KernelType::precomputed;
   gram_columns_ = is_precomputed ? gram_columns(data) : gram_columns_;
-  const Kernel kernel{options.kernel, settle_gamma(measured, options), options.coef0, options.degree};
   encoding_ = std::make_shared<const solver::Encoding>(
-      is_precomputed ? gram_matrix(rows, gram_columns_) : rows_, kernel, free_linear);
+      is_precomputed ? gram_matrix(rows_, gram_columns_) : rows_, scaled.kernel, scaled.centres_linear);
 }
 
 Matrix TrainingSet::support_vectors(std::span<const std::size_t> rows) const {
+  if (spread_ != nullptr) {
+    return spread_->take(rows);
+  }
   return gram_columns_.empty() ? rows_.take(rows) : gram_selectors(rows, gram_columns_, rows_.columns());
 }
 
@@ -178,7 +132,7 @@ solver::Solution TrainingSet::solve_on_engine(const ProblemSource& problem,
     } catch (const OutOfDeviceMemory& error) {
       const std::scoped_lock lock(device_mutex_);
       if (used == engine_) {  // else another thread has moved the job already
-        if (!device_.falls_back(error)) {
+        if (spread_ != nullptr || !device_.falls_back(error)) {
           throw;
         }
         engine_.reset();

@@ -9,6 +9,7 @@
 #include <softmargin/model.hpp>
 
 #include "learn/device.hpp"
+#include "learn/scaled_rows.hpp"
 #include "learn/stopwatch.hpp"
 #include "solver/solve.hpp"
 
@@ -19,8 +20,7 @@ using ProblemSource = std::function<solver::DualProblem()>;
 
 constexpr std::string_view kInterruptedMessage = "interrupted before convergence";
 
-/// The options' gamma as a number, for these rows before scaling.
-double settle_gamma(const Matrix& rows, const TrainOptions& options);
+class SpreadRows;
 
 /// About what will be solved on one set of rows. It guides `auto`, and the use of memory.
 struct Demand {
@@ -48,12 +48,12 @@ struct SolveSettings {
 /// It knows nothing of labels. Several threads may use it at once.
 class TrainingSet {
  public:
-  /// The scaling and gamma are fitted to the rows in `basis`, which rise.
+  /// The scaling and gamma are fitted to the rows in `basis`, which rise. `spread` may be null.
   TrainingSet(const Dataset& data, const TrainOptions& options, const Demand& demand,
-              std::span<const std::size_t> basis);
+              std::span<const std::size_t> basis, SpreadRows* spread);
 
   const Scaling& scaling() const { return scaling_; }
-  /// The scaled rows.
+  /// The scaled rows or, if they are spread, this process's share.
   const Matrix& rows() const { return rows_; }
   /// Some of them, as a model keeps them.
   Matrix support_vectors(std::span<const std::size_t> rows) const;
@@ -80,6 +80,7 @@ class TrainingSet {
   Stopwatch stopwatch_;
   TrainOptions options_;
   Demand demand_;
+  SpreadRows* spread_;
   Scaling scaling_;
   Matrix rows_;
   std::vector<std::int64_t> gram_columns_;  ///< for a precomputed kernel

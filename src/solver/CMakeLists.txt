@@ -13,6 +13,7 @@ add_library(softmargin_solver STATIC
   audit.cpp
   descent.cpp
   encoding.cpp
+  encoding_shares.cpp
   exact_sums.cpp
   grid.cpp
   kernel_error.cpp

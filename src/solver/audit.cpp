@@ -31,9 +31,13 @@ std::vector<Index> choose_positions(Backend& level, std::size_t count) {
   return positions;
 }
 
-/// -sum_k support[k].delta * K(row, support[k].row) for each row
+}  // namespace
+
 std::vector<double> negated_sums(const Encoding& encoding, std::span<const Index> rows,
                                  std::span<const Move> support) {
+  if (RemoteRows* remote = encoding.remote()) {
+    return remote->negated_sums(rows, support);
+  }
   std::vector<double> sums(rows.size());
   if (encoding.kernel().type == KernelType::linear) {
     subtract_dots(encoding, rows, combine_rows(encoding, support), sums.data());
@@ -49,18 +53,15 @@ std::vector<double> negated_sums(const Encoding& encoding, std::span<const Index
     }
     return sums;
   }
-  std::vector<std::size_t> vector_rows;
+  std::vector<Index> vector_rows;
   std::vector<double> weights;
   for (const Move& move : support) {
     vector_rows.push_back(move.row);
     weights.push_back(-move.delta);
   }
-  const Matrix& source = encoding.source();
-  return exact_kernel_sums(KernelExpansion{encoding.kernel(), source.take(vector_rows), weights},
-                           source.take(std::vector<std::size_t>(rows.begin(), rows.end())));
+  return exact_kernel_sums(KernelExpansion{encoding.kernel(), encoding.take(vector_rows), weights},
+                           encoding.take(rows));
 }
-
-}  // namespace
 
 double measure_drift(Backend& level, const Encoding& encoding, std::span<const Move> support,
                      std::size_t count) {

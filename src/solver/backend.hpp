@@ -96,6 +96,10 @@ class Backend {
   /// linear kernel.
   virtual bool sums_moves_first() const { return false; }
 
+  /// Takes up the encoding's present guests, in this back end's arithmetic. The engine's other back ends must
+  /// have no work under way, unless they are of this one's family.
+  virtual void load_guests() {}
+
   /// A copy of the variables that pass, in order, each with `origin` set to its position here.
   /// It may be empty. It must be destroyed before this back end is.
   virtual std::unique_ptr<Backend> narrow(const Filter& filter) = 0;

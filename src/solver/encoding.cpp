@@ -10,7 +10,6 @@
 
 #include "data/parallel.hpp"
 #include "solver/grid.hpp"
-#include "solver/hash.hpp"
 #include "solver/spatial_order.hpp"
 #include "solver/symmetric.hpp"
 
@@ -31,68 +30,82 @@ constexpr double kLargestSparseExponent = 1e4;
 constexpr Index kMostDensifiedFeatures = 2048;
 constexpr double kLargestKernelValue = 1e150;  // its square, which the solver forms, must stay finite
 
+Index checked_rows(std::size_t rows) {
+  constexpr std::size_t kMostRows = std::numeric_limits<Index>::max() / 2;
+  if (rows > kMostRows) {
+    throw InvalidArgument(fmt::format("at most {} rows are supported, got {}", kMostRows, rows));
+  }
+  return static_cast<Index>(rows);
+}
+
+std::size_t rows_per_task(const Matrix& matrix) {
+  return block_for(matrix.stored_values() / std::max<std::size_t>(1, matrix.rows()));
+}
+
 }  // namespace
 
-Encoding::Encoding(Matrix source, const Kernel& kernel, bool centre_linear)
-    : source_(std::move(source)), kernel_(kernel) {
-  if (source_.rows() > static_cast<std::size_t>(std::numeric_limits<Index>::max() / 2)) {
-    throw InvalidArgument(fmt::format("at most {} rows are supported, got {}",
-                                      std::numeric_limits<Index>::max() / 2, source_.rows()));
-  }
+Encoding::Encoding(Matrix source, const Kernel& kernel, bool centre_linear, const Peers& peers)
+    : source_(std::move(source)), kernel_(kernel), all_rows_(checked_rows(peers.total(source_.rows()))) {
   if (kernel_.type == KernelType::precomputed) {
     take_gram();
     return;
   }
-  find_features();
-  const std::vector<ColumnRange> ranges = measure_features();
+  find_features(peers);
+  const std::vector<ColumnRange> ranges = measure_features(peers);
   const bool rbf = kernel_.type == KernelType::rbf;
   const bool linear = kernel_.type == KernelType::linear;
 
   centre_.assign(ranges.size(), 0);
   double nonzeros = 0;
   double widest = 0;
-  for (std::size_t f = 0; f < ranges.size() && rows() > 0; ++f) {
+  for (std::size_t f = 0; f < ranges.size() && all_rows_ > 0; ++f) {
     if (rbf || (linear && centre_linear)) {
-      centre_[f] = std::clamp(ranges[f].sum / rows(), ranges[f].low, ranges[f].high);
+      centre_[f] = std::clamp(ranges[f].sum / all_rows_, ranges[f].low, ranges[f].high);
     }
-    nonzeros += static_cast<double>(ranges[f].nonzeros) / rows();
+    nonzeros += static_cast<double>(ranges[f].nonzeros) / all_rows_;
     extents_.push_back(ranges[f].high - ranges[f].low);
     widest = std::max(widest, extents_.back());
   }
-  if (rbf && rows() >= kLeastOrderedRows && features() <= kMostLocalFeatures) {
-    measure_overlap();
+  if (rbf && all_rows_ >= kLeastOrderedRows && features() <= kMostLocalFeatures) {
+    measure_overlap(peers);
   }
 
   const bool cancels =
       rbf && kernel_.gamma * widest * widest > kLargestSparseExponent && features() <= kMostDensifiedFeatures;
   const double sparse_cost = is_local_ || cancels ? features() : kSparseValueCost * nonzeros + 2;
   if (!linear && !is_local_ && features() >= kLeastGridFeatures && kByteCost * features() < sparse_cost) {
-    grid_ = find_grid(*this, ranges);
+    grid_ = find_grid(*this, ranges, peers);
   }
   if (!grid_ && sparse_cost < features()) {
     for (std::size_t f = 0; f < ranges.size(); ++f) {
-      centre_[f] = ranges[f].nonzeros == rows() ? centre_[f] : 0;  // zeros must stay zeros
+      centre_[f] = ranges[f].nonzeros == all_rows_ ? centre_[f] : 0;  // zeros must stay zeros
     }
-    make_sparse();
+    make_sparse(peers);
   }
 
   measure_radius();
+  radius_squared_ = peers.largest(radius_squared_);
   if (!(radius_squared_ < kLargestKernelValue && largest_kernel_value() < kLargestKernelValue &&
         kernel_.gamma * radius_squared_ < kLargestKernelValue)) {
     throw InvalidArgument(fmt::format(
         "kernel values overflow: the rows reach a length of {:.3g}; scale the features, or lower gamma{}",
         std::sqrt(radius_squared_), kernel_.type == KernelType::poly ? " or the degree" : ""));
   }
-  if (is_local_ || (rbf && !sparse_ && rows() >= kLeastOrderedRows && features() <= kMostOrderedFeatures)) {
+  if (wants_order() && peers.is_alone()) {
     spatial_rank_ = rank_along_tree(*this);
   }
 }
 
+bool Encoding::wants_order() const {
+  return is_local_ || (kernel_.type == KernelType::rbf && !sparse_ && all_rows_ >= kLeastOrderedRows &&
+                       features() <= kMostOrderedFeatures);
+}
+
 void Encoding::take_gram() {
   source_ = symmetric_dense(source_);
-  find_features();
+  find_features({});
   centre_.assign(source_columns_.size(), 0);
-  for (const ColumnRange& range : measure_features()) {
+  for (const ColumnRange& range : measure_features({})) {
     radius_squared_ = std::max({radius_squared_, range.high, -range.low});
   }
   if (!(radius_squared_ < kLargestKernelValue)) {
@@ -100,7 +113,7 @@ void Encoding::take_gram() {
   }
 }
 
-void Encoding::find_features() {
+void Encoding::find_features(const Peers& peers) {
   if (!source_.is_sparse()) {
     source_columns_.resize(source_.columns());
     std::iota(source_columns_.begin(), source_columns_.end(), 0);
@@ -112,7 +125,6 @@ void Encoding::find_features() {
     }
     for (std::size_t column = 0; column < feature_table_.size(); ++column) {
       if (feature_table_[column] != kNone) {
-        feature_table_[column] = features();
         source_columns_.push_back(column);
       }
     }
@@ -122,9 +134,13 @@ void Encoding::find_features() {
     source_columns_.erase(std::unique(source_columns_.begin(), source_columns_.end()), source_columns_.end());
     source_columns_.shrink_to_fit();
   }
+  peers.unite(source_columns_);
   if (source_columns_.size() > static_cast<std::size_t>(std::numeric_limits<Index>::max())) {
     throw InvalidArgument(fmt::format("at most {} columns may hold values, got {}",
                                       std::numeric_limits<Index>::max(), source_columns_.size()));
+  }
+  for (Index f = 0; f < features() && !feature_table_.empty(); ++f) {
+    feature_table_[source_columns_[f]] = f;
   }
   if (source_columns_.empty()) {
     source_columns_.push_back(0);
@@ -142,7 +158,7 @@ inline Index Encoding::feature_of(std::size_t column) const {
                             source_columns_.begin());
 }
 
-std::vector<ColumnRange> Encoding::measure_features() const {
+std::vector<ColumnRange> Encoding::measure_features(const Peers& peers) const {
   const std::size_t count = source_columns_.size();
   constexpr std::size_t kMostParts = 64;
   const std::size_t parts =
@@ -184,7 +200,11 @@ std::vector<ColumnRange> Encoding::measure_features() const {
       range.sum += own[2 * count + f];
       range.nonzeros += static_cast<std::int64_t>(own[3 * count + f]);
     }
-    if (range.nonzeros < rows()) {
+  }
+  peers.join_ranges(ranges);
+  peers.sum_member(ranges, &ColumnRange::sum);
+  for (ColumnRange& range : ranges) {
+    if (range.nonzeros < all_rows_) {
       range.low = std::min(range.low, 0.0);
       range.high = std::max(range.high, 0.0);
     }
@@ -192,14 +212,11 @@ std::vector<ColumnRange> Encoding::measure_features() const {
   return ranges;
 }
 
-void Encoding::measure_overlap() {
+void Encoding::measure_overlap(const Peers& peers) {
   constexpr std::size_t kProbes = 16;
   constexpr std::size_t kSample = 256;
   const std::size_t count = source_columns_.size();
-  std::vector<double> sample((kProbes + kSample) * count);
-  for (std::size_t k = 0; k < kProbes + kSample; ++k) {
-    read(static_cast<Index>(hash(k) % source_.rows()), &sample[k * count]);
-  }
+  const std::vector<double> sample = sample_rows(*this, kProbes + kSample, peers);
   std::size_t negligible = 0;
   double crowded = 0;
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
@@ -223,25 +240,40 @@ void Encoding::measure_overlap() {
   }
 }
 
-void Encoding::make_sparse() {
+void Encoding::make_sparse(const Peers& peers) {
   SparseRows& out = sparse_.emplace();
-  const std::size_t block = block_for(source_.stored_values() / std::max<std::size_t>(1, source_.rows()));
   out.offsets.resize(source_.rows() + 1);
   out.offsets[0] = 0;
-  for_each_block(source_.rows(), block, [&](std::size_t first, std::size_t last) {
-    for (std::size_t row = first; row < last; ++row) {
-      std::int64_t count = 0;
-      source_.for_each_value(row, [&](std::size_t /*column*/, double value) { count += value != 0 ? 1 : 0; });
-      out.offsets[row + 1] = count;
-    }
-  });
-  std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
+  count_sparse(source_, 0);
   out.features.resize(out.offsets.back());
   out.values.resize(out.offsets.back());
-  for_each_block(source_.rows(), block, [&](std::size_t first, std::size_t last) {
-    std::int64_t at = out.offsets[first];
+  fill_sparse(source_, 0);
+  std::int64_t longest = 1;
+  for (std::size_t row = 0; row < source_.rows(); ++row) {
+    longest = std::max(longest, out.offsets[row + 1] - out.offsets[row]);
+  }
+  out.longest = static_cast<std::size_t>(peers.largest(static_cast<double>(longest)));
+  sparse_length_ = peers.total(out.values.size()) / (all_rows_ + 1) + 1;
+}
+
+void Encoding::count_sparse(const Matrix& from, std::size_t first_row) {
+  std::int64_t* offsets = &sparse_->offsets[first_row];
+  for_each_block(from.rows(), rows_per_task(from), [&](std::size_t first, std::size_t last) {
     for (std::size_t row = first; row < last; ++row) {
-      source_.for_each_value(row, [&](std::size_t column, double value) {
+      std::int64_t count = 0;
+      from.for_each_value(row, [&](std::size_t /*column*/, double value) { count += value != 0 ? 1 : 0; });
+      offsets[row + 1] = count;
+    }
+  });
+  std::partial_sum(offsets, offsets + from.rows() + 1, offsets);
+}
+
+void Encoding::fill_sparse(const Matrix& from, std::size_t first_row) {
+  SparseRows& out = *sparse_;
+  for_each_block(from.rows(), rows_per_task(from), [&](std::size_t first, std::size_t last) {
+    std::int64_t at = out.offsets[first_row + first];
+    for (std::size_t row = first; row < last; ++row) {
+      from.for_each_value(row, [&](std::size_t column, double value) {
         if (value != 0) {
           const Index f = feature_of(column);
           out.features[at] = f;
@@ -273,17 +305,24 @@ void Encoding::measure_radius() {
   radius_squared_ = *std::max_element(largest.begin(), largest.end());
 }
 
-void Encoding::read(Index row, double* __restrict values) const {
+void Encoding::read(Index row, double* values) const {
+  row < rows() ? read(source_, row, values) : read(guests_, row - rows(), values);
+}
+
+void Encoding::read(const Matrix& from, std::size_t row, double* __restrict values) const {
   const double* centre = centre_.data();
-  if (!source_.is_sparse() && source_.columns() > 0) {
-    source_.for_each_value(row, [=](std::size_t f, double value) { values[f] = value - centre[f]; });
+  if (!from.is_sparse() && from.columns() > 0) {
+    from.for_each_value(row, [=](std::size_t f, double value) { values[f] = value - centre[f]; });
     return;
   }
   std::transform(centre_.begin(), centre_.end(), values, [](double value) { return 0 - value; });
-  source_.for_each_value(row, [&](std::size_t column, double value) { values[feature_of(column)] += value; });
+  from.for_each_value(row, [&](std::size_t column, double value) { values[feature_of(column)] += value; });
 }
 
 void Encoding::prefetch(Index row) const {
+  if (row >= rows()) {  // guests have just arrived
+    return;
+  }
   const auto fetch = [](const auto* values, std::size_t count) {
     constexpr std::size_t kLine = 64 / sizeof(*values);
     constexpr std::size_t kMostLines = 8;  // past these, the processor follows by itself

@@ -13,7 +13,8 @@ void add_weights(Solution& solution, const Encoding& encoding, std::span<const M
   if (encoding.kernel().type != KernelType::linear || encoding.source().columns() == 0) {
     return;
   }
-  solution.weights = combine_rows(encoding, support);
+  RemoteRows* remote = encoding.remote();
+  solution.weights = remote != nullptr ? remote->combine_rows(support) : combine_rows(encoding, support);
   solution.weight_columns.assign(encoding.source_columns().begin(), encoding.source_columns().end());
   const double shift =
       std::inner_product(solution.weights.begin(), solution.weights.end(), encoding.centre().begin(), 0.0);

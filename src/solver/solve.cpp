@@ -295,7 +295,8 @@ Solution solve(Engine& engine, DualProblem problem, const SolveOptions& options)
     own.progress = [&](const Progress& progress) { return going = going && options.progress(progress); };
   }
   Work work;
-  if (engine.encoding().kernel().type == KernelType::linear && problem.variables.size() > kAlwaysDouble) {
+  if (engine.encoding().kernel().type == KernelType::linear && problem.variables.size() > kAlwaysDouble &&
+      engine.encoding().remote() == nullptr) {
     work = improve_linear_start(engine.encoding(), problem, own);
     own.max_rounds -= work.rounds;
   }

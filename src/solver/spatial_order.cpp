@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <mutex>
 #include <numeric>
 
 #include "data/parallel.hpp"
@@ -19,8 +20,9 @@ using Reversed = std::bitset<128>;
 
 class TreeSorter {
  public:
-  explicit TreeSorter(const Encoding& encoding)
-      : features_(encoding.features()),
+  explicit TreeSorter(const Encoding& encoding, std::vector<Branch>* tree = nullptr)
+      : tree_(tree),
+        features_(encoding.features()),
         points_(features_ * encoding.rows()),
         order_(encoding.rows()),
         scratch_(encoding.rows()) {
@@ -86,9 +88,10 @@ class TreeSorter {
     return kept;
   }
 
-  void sort(std::size_t first, std::size_t last, Reversed reversed, int depth) {
+  /// Returns the subtree as one of Branch::sides.
+  Index sort(std::size_t first, std::size_t last, Reversed reversed, int depth) {
     if (last - first <= kLeafRows || depth == kMostDepth) {
-      return;
+      return ~static_cast<Index>(first);
     }
     // If the probed rows are all equal, the others still may not be.
     for (const std::size_t stride : {std::max<std::size_t>(4, (last - first) / kProbeRows), std::size_t{1}}) {
@@ -99,9 +102,11 @@ class TreeSorter {
         continue;
       }
       // The second half is walked back along the other features, so that it starts near the first's end.
+      Branch branch{static_cast<Index>(split.feature), split.value};
       const auto sort_half = [&](std::size_t half) {
-        half == 0 ? sort(first, middle, reversed, depth + 1)
-                  : sort(middle, last, (~reversed).flip(bit), depth + 1);
+        branch.sides[reversed[bit] ? 1 - half : half] =
+            half == 0 ? sort(first, middle, reversed, depth + 1)
+                      : sort(middle, last, (~reversed).flip(bit), depth + 1);
       };
       if (last - first >= kParallelRows) {
         run_tasks(2, sort_half);
@@ -109,12 +114,24 @@ class TreeSorter {
         sort_half(0);
         sort_half(1);
       }
-      return;
+      return keep(branch);
     }
+    return ~static_cast<Index>(first);
+  }
+
+  Index keep(const Branch& branch) {
+    if (tree_ == nullptr) {
+      return kNone;
+    }
+    const std::scoped_lock lock(tree_mutex_);
+    tree_->push_back(branch);
+    return static_cast<Index>(tree_->size() - 1);
   }
 
   const float* point(std::size_t at) const { return &points_[order_[at] * features_]; }
 
+  std::vector<Branch>* tree_;
+  std::mutex tree_mutex_;
   std::size_t features_;
   Buffer<float> points_;  // [rows][features]
   Buffer<Index> order_;
@@ -130,6 +147,29 @@ std::vector<Index> rank_along_tree(const Encoding& encoding) {
     rank[sorter.order()[place]] = place;
   }
   return rank;
+}
+
+std::vector<Branch> grow_tree(const Encoding& encoding) {
+  std::vector<Branch> tree;
+  const TreeSorter sorter(encoding, &tree);
+  return tree;
+}
+
+std::vector<Index> find_leaves(const Encoding& encoding, std::span<const Branch> tree) {
+  std::vector<Index> leaves(encoding.rows());
+  for_each_block(
+      leaves.size(), block_for(encoding.features() + 64), [&](std::size_t first, std::size_t last) {
+        std::vector<double> values(encoding.features());
+        for (std::size_t row = first; row < last; ++row) {
+          encoding.read(static_cast<Index>(row), values.data());
+          auto at = static_cast<Index>(tree.size()) - 1;
+          while (at >= 0) {
+            at = tree[at].sides[static_cast<float>(values[tree[at].feature]) > tree[at].value ? 1 : 0];
+          }
+          leaves[row] = ~at;
+        }
+      });
+  return leaves;
 }
 
 std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows) {
