@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -22,6 +23,14 @@ struct Labels {
   void check() const;
 };
 
+/// How a column of a table becomes features.
+struct InputColumn {
+  std::string name;
+  /// Sorted. Each has a feature, which is 1 in its rows; "" stands for a missing cell. None for numbers.
+  std::vector<std::string> categories = {};
+  std::optional<double> fill = {};  ///< what a missing number becomes
+};
+
 /// How a file named its columns. A model keeps this, so that later files are read the same way.
 struct Schema {
   int index_base = 1;                          ///< the index that LIBSVM text gives to the first column
@@ -31,6 +40,8 @@ struct Schema {
   /// A letter for each column of a table: f for a feature, l the label, w the weight, i one that is ignored.
   std::string column_roles = {};
   std::size_t width = 0;  ///< the number of features, which Dataset and read_model fill in; 0 if unknown
+  /// The columns that the features come from. Empty if each feature is a column as it stands.
+  std::vector<InputColumn> inputs = {};
 
   /// Throws InvalidArgument unless this can describe so many columns.
   void check(std::size_t columns) const;

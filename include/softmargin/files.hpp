@@ -16,6 +16,9 @@
 
 namespace softmargin {
 
+/// What a missing number in a table becomes: an error, its column's mean, or 0.
+enum class Fill { none, mean, zero };
+
 struct ReadOptions {
   /// A model's schema, to read rows for that model. Labels may then be dummies, or missing.
   std::optional<Schema> schema = {};
@@ -45,6 +48,10 @@ struct ReadOptions {
   std::function<void(const std::string&)> note = {};
   /// Receives the cells of the column `id` in order, a run at a time, before their rows are passed on.
   std::function<void(std::span<const std::string>)> take_ids = {};
+  /// Columns of categories, besides those of plain, repeated words; each may be a list, as for `ignore`.
+  /// Rows for a model take the model's categories and fill instead.
+  std::vector<std::string> categories = {};
+  Fill fill = Fill::none;
 };
 
 /// Reads LIBSVM text or a table (CSV, TSV), into dense or sparse rows as is smaller, or maps a NumPy array,

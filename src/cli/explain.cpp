@@ -7,13 +7,16 @@
 #include "cli/options.hpp"
 #include "cli/slack_report.hpp"
 #include "io/output_file.hpp"
+#include "io/text.hpp"
 
 namespace softmargin::cli {
 namespace {
 
 constexpr int kDigits = 7;
 
-std::string report_text(const Report& report, const Labels& labels, const Labels& classes) {
+using Ids = std::vector<std::string>;  ///< one for each row, or none
+
+std::string report_text(const Report& report, const Labels& labels, const Labels& classes, const Ids& ids) {
   const auto number = [](double value) { return number_text(value, kDigits); };
   std::string text;
   const auto line = [&](std::string_view name, const auto& value) {
@@ -43,24 +46,31 @@ std::string report_text(const Report& report, const Labels& labels, const Labels
   line("  on the wrong side", report.wrong_side);
   line("with slack", report.with_slack);
   line("errors", report.errors);
+  const auto last_cells = [&](std::string_view regime, std::string_view id) {
+    return ids.empty() ? std::string(regime) : fmt::format("{:<15}{}", regime, id);
+  };
   if (!report.most_slack.empty()) {
-    text +=
-        fmt::format("\nmost slack:\n{:>9} {:>8} {:>13} {:>13}  {}\n", "row", "label", "f", "slack", "regime");
+    text += fmt::format("\nmost slack:\n{:>9} {:>8} {:>13} {:>13}  {}\n", "row", "label", "f", "slack",
+                        last_cells("regime", "id"));
   }
   for (const RowReport& row : report.most_slack) {
     text += fmt::format("{:>9} {:>8} {:>13} {:>13}  {}\n", row.row + 1, labels.text(row.row),
-                        number(row.decision_value), number(row.slack), regime_name(row.regime));
+                        number(row.decision_value), number(row.slack),
+                        last_cells(regime_name(row.regime), ids.empty() ? "" : ids[row.row]));
   }
   return text;
 }
 
-void write_rows(const std::vector<Report>& reports, const Labels& classes, const std::string& path) {
+void write_rows(const std::vector<Report>& reports, const Labels& classes, const Ids& ids,
+                const std::string& path) {
   constexpr std::size_t kBufferBytes = 1 << 20;
   OutputFile output(path);
-  std::string text = pair_cells(nullptr, classes) + "row,f,slack,regime,multiplier\n";
+  std::string text =
+      (ids.empty() ? "" : "id,") + pair_cells(nullptr, classes) + "row,f,slack,regime,multiplier\n";
   for (const Report& report : reports) {
     const std::string pair = pair_cells(&report, classes);
     for (const RowReport& row : report.per_row) {
+      text += ids.empty() ? "" : csv_field(ids[row.row]) + ',';
       text += fmt::format("{}{},{},{},{},{}\n", pair, row.row + 1, csv_number(row.decision_value),
                           csv_number(row.slack), regime_name(row.regime), csv_number(row.multiplier));
       if (text.size() >= kBufferBytes) {
@@ -91,6 +101,8 @@ class Explain : public Command {
     prepare_files({{model_, data_, reading_.labels_file}, {output_}}, console);
     const Model model = read_model(model_);
     reading_.schema = model.parts().schema;
+    Ids ids;
+    collect_ids(reading_, ids);
     const Dataset data = read_dataset(data_, reading_);
     note_extra_features(model, data.features().columns(), console);
 
@@ -99,13 +111,13 @@ class Explain : public Command {
     const Labels& classes = model.parts().classes;
     console.clear_progress();
     if (options_.per_row) {
-      write_rows(reports, classes, output_);
+      write_rows(reports, classes, ids, output_);
     }
     Json::Array items;
     std::string text;
     for (const Report& report : reports) {
-      items.emplace_back(report_json(report, data.labels(), classes));
-      text.append(text.empty() ? 0 : 1, '\n') += report_text(report, data.labels(), classes);
+      items.emplace_back(report_json(report, data.labels(), classes, ids));
+      text.append(text.empty() ? 0 : 1, '\n') += report_text(report, data.labels(), classes, ids);
     }
     console.report(items.size() == 1 ? items[0] : Json(items), text);
     for (const Report& report : reports) {

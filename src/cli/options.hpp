@@ -25,6 +25,8 @@ Option c_option(double& c);
 
 /// How DATA is read: its columns, marks, encoding, labels and index base.
 Options reading_options(ReadOptions& reading);
+/// If --id names a column, has its cells appended to `ids` as they are read, and returns true.
+bool collect_ids(ReadOptions& reading, std::vector<std::string>& ids);
 inline constexpr const char* kDataHelp =
     "CSV, TSV, LIBSVM text or a NumPy array, plain or compressed; - is standard input";
 

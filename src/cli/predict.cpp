@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "cli/fit_report.hpp"
 #include "cli/options.hpp"
@@ -26,10 +27,11 @@ std::string label_lines(const Labels& predicted, const Labels& classes, bool as_
   return text;
 }
 
-std::string value_lines(const std::vector<double>& values, std::size_t per_row) {
+std::string value_lines(const std::vector<double>& values, std::size_t per_row, char separator) {
   std::string text;
   for (std::size_t k = 0; k < values.size(); ++k) {
-    fmt::format_to(std::back_inserter(text), "{}{}", values[k] + 0.0, (k + 1) % per_row == 0 ? '\n' : ' ');
+    fmt::format_to(std::back_inserter(text), "{}{}", values[k] + 0.0,
+                   (k + 1) % per_row == 0 ? '\n' : separator);
   }
   return text;
 }
@@ -56,6 +58,31 @@ std::string probability_lines(const Labels& predicted, const std::vector<double>
       fmt::format_to(std::back_inserter(text), ",{}", probability);
     }
     text += '\n';
+  }
+  return text;
+}
+
+std::string value_header(const ModelParts& model) {
+  if (model.functions.size() == 1) {
+    return "f\n";
+  }
+  std::string text;
+  for (const DecisionFunction& function : model.functions) {
+    text +=
+        csv_field(model.classes.text(function.negative) + " or " + model.classes.text(function.positive)) +
+        ',';
+  }
+  text.back() = '\n';
+  return text;
+}
+
+/// Each line after its row's id.
+std::string with_ids(std::string_view lines, const std::vector<std::string>& ids) {
+  std::string text;
+  for (const std::string& id : ids) {
+    const std::size_t length = lines.find('\n') + 1;
+    text.append(csv_field(id)).append(1, ',').append(lines.substr(0, length));
+    lines.remove_prefix(length);
   }
   return text;
 }
@@ -92,10 +119,14 @@ class Predict : public Command {
     reading_.schema = model.parts().schema;
     Scores scores(model.parts());
     OutputFile output(output_);
+    has_ids_ = collect_ids(reading_, ids_);
     if (probabilities_) {
       model.probabilities_for({});  // refuses a model that has none
-      output.write(probability_header(outcomes_of(model.parts())));
+      header_ = probability_header(outcomes_of(model.parts()));
+    } else if (has_ids_) {
+      header_ = decision_values_ ? value_header(model.parts()) : "label\n";
     }
+    header_.insert(0, has_ids_ ? "id," : "");
     read_batches(data_, reading_,
                  [&](const Dataset& batch) { predict(model, batch, scores, output, console); });
     const double read_seconds = whole.seconds() - predict_seconds_ - write_seconds_;
@@ -137,11 +168,18 @@ class Predict : public Command {
 
     const learn::Stopwatch writing;
     console.clear_progress();
-    output.write(probabilities_  ? probability_lines(predicted, values, outcomes.size())
-                 : writes_values ? value_lines(values, parts.functions.size())
-                                 : label_lines(predicted, outcomes,
-                                               format_for(output_) == DataFormat::csv ||
-                                                   format_for(output_) == DataFormat::tsv));
+    const bool as_table =
+        has_ids_ || format_for(output_) == DataFormat::csv || format_for(output_) == DataFormat::tsv;
+    const std::string lines = probabilities_ ? probability_lines(predicted, values, outcomes.size())
+                              : writes_values
+                                  ? value_lines(values, parts.functions.size(), has_ids_ ? ',' : ' ')
+                                  : label_lines(predicted, outcomes, as_table);
+    output.write(std::exchange(header_, {}));
+    if (has_ids_) {
+      output.write(with_ids(lines, std::exchange(ids_, {})));
+    } else {
+      output.write(lines);
+    }
     write_seconds_ += writing.seconds();
   }
 
@@ -153,6 +191,9 @@ class Predict : public Command {
   Resources resources_;
   ReadOptions reading_;
 
+  bool has_ids_ = false;
+  std::vector<std::string> ids_;  ///< of the batch in hand
+  std::string header_;            ///< until it is written
   std::size_t columns_ = 0;
   double predict_seconds_ = 0;
   double write_seconds_ = 0;

@@ -39,6 +39,16 @@ Option header_flag(std::string name, std::string help, ReadOptions& reading, boo
 
 }  // namespace
 
+bool collect_ids(ReadOptions& reading, std::vector<std::string>& ids) {
+  if (reading.id.empty() || reading.id == "none") {
+    return false;
+  }
+  reading.take_ids = [&ids](std::span<const std::string> run) {
+    ids.insert(ids.end(), run.begin(), run.end());
+  };
+  return true;
+}
+
 Options reading_options(ReadOptions& reading) {
   const std::string delimiters = "comma, semicolon, tab, bar or space";
   return {
@@ -57,6 +67,19 @@ Options reading_options(ReadOptions& reading) {
        .help = "A table's columns to leave out, such as id,name or 1,4-6",
        .set = [&reading](const std::string& text) { reading.ignore.push_back(text); },
        .repeats = true},
+      {.names = "--categories",
+       .value_name = "COLUMNS",
+       .help = "A table's columns of categories, besides those of plain, repeated words",
+       .set = [&reading](const std::string& text) { reading.categories.push_back(text); },
+       .repeats = true},
+      {"--fill", "RULE",
+       "mean or zero: what a table's missing numbers become, now and for the model's later rows",
+       [&reading](const std::string& text) {
+         if (text != "mean" && text != "zero") {
+           throw InvalidArgument("expected mean or zero, got " + excerpt(text));
+         }
+         reading.fill = text == "mean" ? Fill::mean : Fill::zero;
+       }},
       header_flag("--header", "The table has column names, even if they look like a row", reading, true),
       header_flag("--no-header", "The table has no column names", reading, false),
       {"--delimiter", "MARK", delimiters + " (default: as the table shows)",

@@ -8,15 +8,17 @@
 
 namespace softmargin::cli {
 
-Json::Object report_json(const Report& report, const Labels& labels, const Labels& classes) {
+Json::Object report_json(const Report& report, const Labels& labels, const Labels& classes,
+                         const std::vector<std::string>& ids) {
   Json::Array most_slack;
   for (const RowReport& row : report.most_slack) {
-    most_slack.emplace_back(Json::Object{{"row", row.row + 1},
-                                         {"label", labels.text(row.row)},
-                                         {"f", row.decision_value},
-                                         {"slack", row.slack},
-                                         {"regime", regime_name(row.regime)},
-                                         {"multiplier", row.multiplier}});
+    Json::Object item{
+        {"row", row.row + 1}, {"label", labels.text(row.row)},     {"f", row.decision_value},
+        {"slack", row.slack}, {"regime", regime_name(row.regime)}, {"multiplier", row.multiplier}};
+    if (!ids.empty()) {
+      item.emplace_back("id", ids[row.row]);
+    }
+    most_slack.emplace_back(std::move(item));
   }
   Json::Object members{{"negative", classes.text(report.negative)},
                        {"positive", classes.text(report.positive)}};

@@ -10,7 +10,8 @@
 namespace softmargin::cli {
 
 /// What explain and sweep both print. `labels` are those of the rows that the report is about.
-Json::Object report_json(const Report& report, const Labels& labels, const Labels& classes);
+Json::Object report_json(const Report& report, const Labels& labels, const Labels& classes,
+                         const std::vector<std::string>& ids = {});
 
 /// The names of the report's negative and positive class; none if the model has no other pair.
 std::vector<std::string> pair_names(const Report& report, const Labels& classes);

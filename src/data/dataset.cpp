@@ -43,6 +43,17 @@ void Schema::check(std::size_t columns) const {
                                 std::count(column_roles.begin(), column_roles.end(), 'w') > 1)) {
     throw InvalidArgument("column roles must be the letters f and i, with at most one l and one w");
   }
+  std::size_t encoded = 0;
+  for (const auto& [name, categories, fill] : inputs) {
+    if (std::ranges::adjacent_find(categories, std::greater_equal<>()) != categories.end() ||
+        !std::isfinite(fill.value_or(0))) {
+      throw InvalidArgument("a column's categories must be sorted and distinct, and its fill finite");
+    }
+    encoded += std::max<std::size_t>(1, categories.size());
+  }
+  if (!inputs.empty() && encoded != columns) {
+    throw InvalidArgument(fmt::format("the input columns give {} features, not {}", encoded, columns));
+  }
 }
 
 Dataset::Dataset(Matrix features, Labels labels, Schema schema, std::vector<double> weights)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "io/describe.hpp"
@@ -214,6 +215,25 @@ std::vector<DecisionFunction> functions_from(const TensorReader& file) {
   return functions;
 }
 
+Json::Array inputs_json(const std::vector<InputColumn>& inputs) {
+  Json::Array items;
+  for (const auto& [name, categories, fill] : inputs) {
+    items.emplace_back(
+        Json::Object{{"name", name}, {"categories", Json::array_of(categories)}, {"fill", fill}});
+  }
+  return items;
+}
+
+std::vector<InputColumn> inputs_from(const Json& json) {
+  std::vector<InputColumn> inputs;
+  for (const Json& item : json.items()) {
+    const double fill = item["fill"].number();
+    inputs.push_back({item["name"].text(), texts(item["categories"]),
+                      std::isnan(fill) ? std::nullopt : std::optional(fill)});
+  }
+  return inputs;
+}
+
 }  // namespace
 
 std::string encode_native(const ModelParts& parts) {
@@ -231,6 +251,9 @@ std::string encode_native(const ModelParts& parts) {
     description.emplace_back("table", Json::Object{{"label", schema.label_name},
                                                    {"weight", schema.weight_name},
                                                    {"roles", schema.column_roles}});
+  }
+  if (!parts.schema.inputs.empty()) {
+    description.emplace_back("inputs", inputs_json(parts.schema.inputs));
   }
   TensorWriter file;
   file.add("classes", parts.classes.values);
@@ -286,6 +309,9 @@ ModelParts decode_native(std::string_view bytes) {
     parts.schema.label_name = (*table)["label"].text();
     parts.schema.weight_name = (*table)["weight"].text();
     parts.schema.column_roles = (*table)["roles"].text();
+  }
+  if (const Json* inputs = json.find("inputs")) {
+    parts.schema.inputs = inputs_from(*inputs);
   }
   if (const Json* training = json.find("training")) {
     parts.provenance = provenance_from(*training, file);

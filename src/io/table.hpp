@@ -18,13 +18,21 @@ namespace softmargin {
 struct TableColumn {
   /// The values are the letters of Schema::column_roles, which leaves out blank columns.
   enum class Role : char { feature = 'f', label = 'l', weight = 'w', ignored = 'i', blank = ' ' };
-  enum class Content { other, fractions, repeated_words, other_text, ids };
+  enum class Content { other, fractions, repeated_words, other_text, missing, ids };
+  /// How a feature's cells are read. `words` are categories that no option named.
+  enum class Kind { numbers, numbers_with_gaps, words, categories };
 
   std::string name;  ///< empty if it has none
   Role role = Role::feature;
   std::size_t feature = 0;           ///< its place among the features
   Content content = Content::other;  ///< in the first rows
+  bool looks_like_categories = false;
+  Kind kind = Kind::numbers;
 };
+
+constexpr bool is_category(TableColumn::Kind kind) {
+  return kind == TableColumn::Kind::words || kind == TableColumn::Kind::categories;
+}
 
 struct TableLayout {
   char delimiter = ',';
@@ -33,7 +41,8 @@ struct TableLayout {
   std::string header;              ///< as the file has it, without the line ending; empty if there is none
   std::vector<TableColumn> columns;
   std::optional<std::size_t> id_column;  ///< an ignored column whose cells are kept
-  Schema schema;
+  Schema schema;  ///< with one feature for each column, until a TableEncoder has seen the rows
+  bool needs_encoding = false;
   std::size_t skipped_bytes = 0;  ///< before the first row
   std::size_t skipped_lines = 0;
 

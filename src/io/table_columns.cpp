@@ -16,6 +16,7 @@ namespace {
 
 using Role = TableColumn::Role;
 using Content = TableColumn::Content;
+using Kind = TableColumn::Kind;
 
 constexpr std::array<std::string_view, 5> kLabelHeadings{"label", "labels", "target", "class", "y"};
 constexpr std::size_t kShown = 12;  // columns in a message
@@ -41,7 +42,9 @@ class Columns {
 
   void assign() {
     for (const std::string& list : options_.ignore) {
-      ignore(list);
+      for (const std::size_t column : listed(list, "--ignore")) {
+        give(column, Role::ignored, "--ignore");
+      }
     }
     if (options_.id != "none") {
       const auto column = choose(options_.id, Role::ignored, "--id");
@@ -59,6 +62,11 @@ class Columns {
         take_for_training();
       }
     }
+    if (options_.schema) {
+      take_kinds(*options_.schema);
+    }
+    layout_.needs_encoding =
+        std::ranges::any_of(columns_, [](const auto& c) { return c.kind != Kind::numbers; });
   }
 
  private:
@@ -118,15 +126,20 @@ class Columns {
     return text;
   }
 
-  std::optional<std::size_t> choose(const std::string& text, Role role, std::string_view option) {
-    if (text.empty()) {
-      return std::nullopt;
-    }
+  std::size_t find(const std::string& text, std::string_view option) const {
     const auto column = named(text) ? named(text) : positioned(text);
     if (!column) {
       throw InvalidArgument(fmt::format("{}: there is no column {}; {}", option, excerpt(text), listing()));
     }
-    give(*column, role, option);
+    return *column;
+  }
+
+  std::optional<std::size_t> choose(const std::string& text, Role role, std::string_view option) {
+    if (text.empty()) {
+      return std::nullopt;
+    }
+    const std::size_t column = find(text, option);
+    give(column, role, option);
     return column;
   }
 
@@ -140,7 +153,8 @@ class Columns {
   }
 
   // A name, or a list of names, positions and ranges such as 3-5.
-  void ignore(const std::string& list) {
+  std::vector<std::size_t> listed(const std::string& list, std::string_view option) const {
+    std::vector<std::size_t> found;
     for (std::size_t from = 0; from < list.size();) {
       const std::size_t comma =
           exact_.contains(list) ? list.size() : std::min(list.size(), list.find(',', from));
@@ -149,14 +163,15 @@ class Columns {
       const std::size_t dash = std::min(item.size(), item.find('-', 1));
       const auto first = positioned(item.substr(0, dash));
       const auto last = dash < item.size() ? positioned(item.substr(dash + 1)) : std::nullopt;
-      if (!first || !last || *first > *last || exact_.contains(item)) {
-        choose(item, Role::ignored, "--ignore");
-        continue;
-      }
-      for (std::size_t column = *first; column <= *last; ++column) {
-        give(column, Role::ignored, "--ignore");
+      if (first && last && *first <= *last && !exact_.contains(item)) {
+        for (std::size_t column = *first; column <= *last; ++column) {
+          found.push_back(column);
+        }
+      } else if (!item.empty()) {
+        found.push_back(find(item, option));
       }
     }
+    return found;
   }
 
   // pandas and R write row numbers first, under no name.
@@ -172,7 +187,8 @@ class Columns {
   // As a feature, a serial number would swamp the others, or give the class away in a sorted file.
   void skip_ids() {
     for (const std::size_t column : with(Role::feature)) {
-      if (options_.id.empty() && columns_[column].content == Content::ids) {
+      if (options_.id.empty() && columns_[column].content == Content::ids &&
+          columns_[column].kind == Kind::numbers) {
         columns_[column].role = Role::ignored;
         note(fmt::format("{} was taken for the rows' ids and left out; --id none keeps it",
                          layout_.describe(column)));
@@ -185,7 +201,8 @@ class Columns {
     std::vector<std::size_t> text = with(Role::feature);
     std::erase_if(text, [&](std::size_t column) {
       const Content content = columns_[column].content;
-      return content != Content::repeated_words && content != Content::other_text;
+      return is_category(columns_[column].kind) ||
+             (content != Content::repeated_words && content != Content::other_text);
     });
     if (text.size() < 2) {
       return;
@@ -198,8 +215,46 @@ class Columns {
     }
     throw InvalidArgument(
         fmt::format("features must be numbers, but the first rows have none in {}{}; write numbers, name one "
-                    "with --label, or leave them out with --ignore {}",
+                    "with --label, name categories with --categories, or leave them out with --ignore {}",
                     names, text.size() > kShown ? " and others" : "", positions));
+  }
+
+  void take_named_categories() {
+    for (const std::string& list : options_.categories) {
+      for (const std::size_t column : listed(list, "--categories")) {
+        if (columns_[column].role == Role::feature) {
+          columns_[column].kind = Kind::categories;
+        }
+      }
+    }
+  }
+
+  // Unless the label is named, or is a last column of categories, any column of words may be the real one.
+  bool label_is_sure() const {
+    const std::vector<std::size_t> free = with(Role::feature);
+    return !options_.label.empty() || headed_as_label() ||
+           (!free.empty() && columns_[free.back()].looks_like_categories);
+  }
+
+  void choose_kinds(bool takes_words) {
+    for (TableColumn& column : columns_) {
+      if (column.role != Role::feature) {
+        column.kind = Kind::numbers;
+      } else if (column.kind == Kind::numbers) {
+        column.kind = column.looks_like_categories && takes_words ? Kind::words
+                      : options_.fill != Fill::none               ? Kind::numbers_with_gaps
+                                                                  : Kind::numbers;
+      }
+    }
+  }
+
+  void take_kinds(const Schema& model) {
+    for (const std::size_t column : model.inputs.empty() ? std::vector<std::size_t>() : with(Role::feature)) {
+      const InputColumn& input = model.inputs.at(columns_[column].feature);
+      columns_[column].kind = !input.categories.empty() ? Kind::categories
+                              : input.fill              ? Kind::numbers_with_gaps
+                                                        : Kind::numbers;
+    }
   }
 
   std::optional<std::size_t> headed_as_label() const {
@@ -216,11 +271,13 @@ class Columns {
   // The last column, unless it holds fractions or remarks and just one other column looks like them.
   std::size_t likeliest_label(std::vector<std::size_t> free) const {
     const std::size_t last = free.back();
-    std::erase_if(free,
-                  [&](std::size_t column) { return columns_[column].content != Content::repeated_words; });
+    std::erase_if(free, [&](std::size_t column) {
+      return columns_[column].content != Content::repeated_words || is_category(columns_[column].kind);
+    });
     const Content content = columns_[last].content;
-    return free.size() == 1 && (content == Content::fractions || content == Content::other_text) ? free[0]
-                                                                                                 : last;
+    const bool is_no_label = content == Content::fractions || content == Content::missing ||
+                             (content == Content::other_text && !columns_[last].looks_like_categories);
+    return free.size() == 1 && is_no_label ? free[0] : last;
   }
 
   void take_label() {
@@ -241,8 +298,11 @@ class Columns {
   }
 
   void take_for_training() {
+    take_named_categories();
     skip_ids();
+    const bool takes_words = label_is_sure();
     take_label();
+    choose_kinds(takes_words);
     refuse_text_columns();
     number_features();
     Schema& schema = layout_.schema;
@@ -252,7 +312,7 @@ class Columns {
           listing()));
     }
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const auto& [name, role, feature, content] = columns_[column];
+      const auto& [name, role, feature, content, looks_like_categories, kind] = columns_[column];
       schema.column_roles.append(role == Role::blank ? 0 : 1, static_cast<char>(role));
       if (!has_header() || role == Role::blank || role == Role::ignored) {
         continue;
@@ -265,7 +325,7 @@ class Columns {
        : role == Role::weight ? schema.weight_name
                               : schema.column_names.emplace_back()) = name;
       if (role == Role::feature && options_.id.empty() && content != Content::fractions &&
-          is_id_heading(name)) {
+          !is_category(kind) && is_id_heading(name)) {
         note(fmt::format("{} is used as a feature; --ignore {} leaves it out", layout_.describe(column),
                          column + 1));
       }

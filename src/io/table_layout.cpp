@@ -158,8 +158,19 @@ bool has_stray_word(const Row& row, Rows below) {
          std::all_of(row.cells.begin(), row.cells.end(), is_whole);
 }
 
+// In a table without numbers, whether most of the row's words come again in their columns.
+bool recurs(const Row& row, Rows below) {
+  std::size_t count = 0;
+  for (std::size_t column = 0; column < row.width; ++column) {
+    const auto is_same = [&](const Row& other) { return other.at(column).text == row.cells[column].text; };
+    count += std::ranges::any_of(below, is_same) ? 1 : 0;
+  }
+  return 2 * count > row.width &&
+         std::ranges::all_of(below, [](const Row& other) { return other.numbers == 0; });
+}
+
 bool is_header(const Row& row, Rows below, const ReadOptions& options) {
-  if (row.numbers == 0) {
+  if (row.numbers == 0 && !recurs(row, below)) {
     return !std::all_of(row.cells.begin(), row.cells.end(),
                         [](const Cell& cell) { return cell.is_missing(); });
   }
@@ -171,9 +182,9 @@ bool is_header(const Row& row, Rows below, const ReadOptions& options) {
   if (stray && std::any_of(names.begin(), names.end(), is_label_heading)) {
     return true;
   }
-  if (stray || counts_columns(row, below)) {
+  if (stray || row.numbers == 0 || counts_columns(row, below)) {
     throw InvalidArgument(
-        fmt::format("line {} is unlike the rest, and may be column names or a row: {}; say which with "
+        fmt::format("line {} may be column names or a row: {}; say which with "
                     "--header or --no-header",
                     row.line + 1, excerpt({row.start, row.cells[row.width - 1].text.end()})));
   }
@@ -233,9 +244,28 @@ TableColumn::Content content_of(std::size_t column, Rows rows) {
     return Content::other;
   }
   const auto gaps = std::ranges::count_if(rows, [&](const Row& row) { return row.at(column).is_missing(); });
+  if (gaps == std::ssize(rows)) {
+    return Content::missing;
+  }
   return 2 * gaps < std::ssize(rows) && words.size() > 1 && words.size() < rows.size()
              ? Content::repeated_words
              : Content::other_text;
+}
+
+// With a digit, a cell may be a date or an amount; and names or remarks seldom repeat.
+bool looks_like_categories(std::size_t column, Rows rows) {
+  std::set<std::string_view> words;
+  std::size_t filled = 0;
+  for (const Row& row : rows) {
+    if (const Cell cell = row.at(column); !cell.is_missing() && !row.is_comment()) {
+      if (std::ranges::any_of(cell.text, is_digit)) {
+        return false;
+      }
+      words.insert(cell.text);
+      ++filled;
+    }
+  }
+  return 2 * filled > rows.size() && 2 * words.size() <= filled;
 }
 
 bool all_differ(std::size_t column, Rows rows) {
@@ -273,6 +303,7 @@ void find_columns(TableLayout& layout, const Row* header, Rows rows, const ReadO
     layout.columns.push_back({std::move(names[column]), blank ? Role::blank : Role::feature});
     TableColumn& added = layout.columns.back();
     added.content = content_of(column, rows);
+    added.looks_like_categories = looks_like_categories(column, rows);
     if (added.content != TableColumn::Content::fractions && is_id_heading(added.name) &&
         all_differ(column, rows)) {
       added.content = TableColumn::Content::ids;
@@ -288,7 +319,8 @@ void find_decimal(TableLayout& layout, Rows rows) {
     for (std::size_t column = 0; column < std::min(row.width, layout.columns.size()); ++column) {
       const std::string_view text = row.cells[column].text;
       const auto* mark = std::find_if(text.begin(), text.end(), [](char c) { return c == '.' || c == ','; });
-      if (layout.columns[column].role == Role::ignored || mark == text.end()) {
+      if (layout.columns[column].role == Role::ignored || is_category(layout.columns[column].kind) ||
+          mark == text.end()) {
         continue;
       }
       const bool point = cell_number(text, '.').has_value();

@@ -6,12 +6,14 @@
 
 #include "io/table.hpp"
 #include "io/table_cells.hpp"
+#include "io/table_encoding.hpp"
 #include "io/text.hpp"
 
 namespace softmargin {
 namespace {
 
 using Role = TableColumn::Role;
+using Kind = TableColumn::Kind;
 
 // The mark that the quick reading of numbers may trust. No run of digits ends at '0', so that stands for
 // none.
@@ -53,8 +55,9 @@ class Parser {
     if (is_header || rest[0] == '#') {
       // A line with every cell is a row, such as one whose label is #1.
       const std::vector<Cell> cells = ahead.row();
-      if (!is_header && (cells.size() >= layout_.columns.size() &&
-                         (cells.size() == 1 || std::any_of(cells.begin(), cells.end(), is_number)))) {
+      if (!is_header &&
+          (cells.size() >= layout_.columns.size() && (cells.size() == 1 || layout_.needs_encoding ||
+                                                      std::any_of(cells.begin(), cells.end(), is_number)))) {
         return false;
       }
     } else {
@@ -79,7 +82,7 @@ class Parser {
         refuse_width();
       }
       if (const TableColumn& described = layout_.columns[column]; described.role == Role::feature) {
-        features_[described.feature] = number(column);
+        features_[described.feature] = is_category(described.kind) ? category(column) : number(column);
       } else {
         parse_other(column);
       }
@@ -156,6 +159,29 @@ class Parser {
     }
   }
 
+  // The cell's place, from 1, among the block's categories.
+  [[gnu::noinline]] double category(std::size_t column) {
+    constexpr double kExactBelow = 1e15;
+    const Cell cell = whole_cell(column);
+    std::string word = cell.is_missing() ? "" : with_plain_spaces(cell.unescaped());
+    if (!is_printable(word)) {
+      refuse(column, fmt::format("the category {} {}", excerpt(word), why_unprintable(word)));
+    }
+    if (layout_.columns[column].kind == Kind::words && is_number(cell)) {
+      refuse(column,
+             fmt::format("{} is a number, but the first rows have words; mend them, or name the column "
+                         "with --categories {}",
+                         excerpt(word), column + 1));
+    }
+    // Programs save the code 7 as 7.0 or 007.
+    if (const auto code = parse_number(word);
+        code && std::abs(*code) < kExactBelow && *code == std::floor(*code)) {
+      word = fmt::format("{}", *code + 0.0);
+    }
+    rows_.categories.emplace_back(without_formula_guard(word));
+    return static_cast<double>(rows_.categories.size());
+  }
+
   bool take_short_number(double& value) {
     const char* end = parse_short_decimal(cursor_.at + (*cursor_.at == ' ' ? 1 : 0), value, mark_);
     if (end == nullptr || (*end != cursor_.delimiter && !ends_line(*end)) || end[-1] == ',') {
@@ -186,11 +212,16 @@ class Parser {
       refuse_width();
     }
     const std::string shown = excerpt(cell.text);
+    if (cell.is_missing() && layout_.columns[column].kind == Kind::numbers_with_gaps) {
+      return kGap;
+    }
     if (cell.is_missing()) {
       refuse(
           column,
-          fmt::format("the cell is {}; fill it in, remove the row, or leave the column out with --ignore {}",
-                      cell.empty() ? "empty" : shown + ", a missing value", column + 1));
+          fmt::format(
+              "the cell is {}; fill it in, remove the row, {}or leave the column out with --ignore {}",
+              cell.empty() ? "empty" : shown + ", a missing value",
+              layout_.columns[column].role == Role::feature ? "train with --fill mean, " : "", column + 1));
     }
     if (is_number(cell)) {
       refuse(column, fmt::format("{} does not have the decimal mark '{}' of this file; use one mark "
@@ -200,10 +231,12 @@ class Parser {
     if (!is_printable(cell.text)) {
       refuse(column, fmt::format("{} {}", shown, why_unprintable(cell.text)));
     }
-    refuse(column,
-           fmt::format("{0} is not a finite number. Write it as a plain one, or remove the row; if the "
-                       "column is text, name it with --label {1} or leave it out with --ignore {1}",
-                       shown, column + 1));
+    refuse(
+        column,
+        fmt::format(
+            "{0} is not a finite number. Write it as a plain one, or remove the row; if the "
+            "column is text, name it with --label {1} or --categories {1}, or leave it out with --ignore {1}",
+            shown, column + 1));
   }
 
   std::optional<double> number_in(const Cell& cell, std::size_t column) const {

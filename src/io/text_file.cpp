@@ -80,7 +80,11 @@ std::optional<TableLayout> open_table(InputFile& file, LineBlocks& lines, const 
     if (content == TextFile::Content::labels) {
       layout = layout_of_labels(sample);
     } else if (is_table(sample, options)) {
-      layout = find_layout(sample, options);
+      ReadOptions plain = options;
+      if (plain.schema) {
+        plain.schema = before_encoding(*plain.schema);
+      }
+      layout = find_layout(sample, plain);
     } else if (has_table_options(options)) {
       throw InvalidArgument(
           "this is LIBSVM text, and options for columns, headers and decimal marks apply only to tables");
@@ -112,7 +116,8 @@ std::size_t blocks_per_step() {
 
 bool has_table_options(const ReadOptions& options) {
   return !options.label.empty() || !options.weight.empty() || !options.ignore.empty() ||
-         !options.id.empty() || options.header || options.delimiter != 0 || options.decimal != 0;
+         !options.id.empty() || !options.categories.empty() || options.fill != Fill::none || options.header ||
+         options.delimiter != 0 || options.decimal != 0;
 }
 
 // Long lines make long blocks, so then a step has fewer.
@@ -132,7 +137,15 @@ TextFile::TextFile(InputFile& file, const ReadOptions& options, Content content)
       rules_(rules_for(options, table_.has_value())),
       batcher_(file.name(), rules_, 1 + (table_ ? table_->skipped_lines : 0)),
       take_ids_(options.take_ids) {
+  if (table_ && table_->needs_encoding) {
+    encoder_.emplace(file.name(), *table_, options);
+  }
   text_.fill(lines_);
+}
+
+Dataset TextFile::take() {
+  Dataset parsed = batcher_.take(table_ ? table_->schema : Schema{});
+  return encoder_ ? encoder_->encode(parsed) : parsed;
 }
 
 bool TextFile::advance() {
@@ -155,6 +168,11 @@ bool TextFile::advance() {
     }
   });
   std::swap(text_, next_);
+  if (encoder_) {
+    for (TextRows& block : parsed_) {
+      encoder_->number_categories(block);
+    }
+  }
   batcher_.add(parsed_);
   for (const TextRows& block : parsed_) {
     if (!block.ids.empty()) {

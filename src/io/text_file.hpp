@@ -8,6 +8,7 @@
 #include "io/input_file.hpp"
 #include "io/line_blocks.hpp"
 #include "io/table.hpp"
+#include "io/table_encoding.hpp"
 
 namespace softmargin {
 
@@ -28,7 +29,7 @@ class TextFile {
   /// These concern the rows that have been parsed and not taken.
   std::size_t rows() const { return batcher_.rows(); }
   std::size_t bytes() const { return batcher_.bytes(); }
-  Dataset take() { return batcher_.take(table_ ? table_->schema : Schema{}); }
+  Dataset take();
 
  private:
   struct Text {
@@ -40,6 +41,7 @@ class TextFile {
 
   LineBlocks lines_;
   std::optional<TableLayout> table_;
+  std::optional<TableEncoder> encoder_;
   TextRules rules_;
   TextBatcher batcher_;
   decltype(ReadOptions::take_ids) take_ids_;

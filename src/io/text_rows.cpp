@@ -15,6 +15,7 @@ void TextRows::refill(std::size_t most_values, const std::function<void()>& pars
   labels.words.clear();
   weights.clear();
   ids.clear();
+  categories.clear();
   word_indices_.clear();
   index_of_row_.clear();
   offsets.assign(1, 0);

@@ -55,6 +55,21 @@ TEST_F(Files, EveryFormatGivesTheSameModel) {
   expect_failure("softmargin generate noisy -o d.npy --labels ./d.npy", 2, "different files");
 }
 
+TEST_F(Files, AModelRemembersCategoriesAndMeansAndOutputsRepeatIds) {
+  write("t.csv", "Row ID,area,a,left\n007,north,1,no\n=B1,north,,no\n\"c,d\",south,2,yes\ne,south,3,yes\n");
+  write("plain.csv", "n,s,a,left\n1,0,1,no\n1,0,2,no\n0,1,2,yes\n0,1,3,yes\n");
+  succeed("softmargin train t.csv --fill mean -o m; softmargin train plain.csv -o plain");
+  EXPECT_EQ(succeed("softmargin predict m t.csv --decision-values").out,
+            succeed("softmargin predict plain plain.csv --decision-values").out);
+  EXPECT_EQ(succeed("softmargin predict m t.csv --id 1").out,
+            "id,label\n007,no\n'=B1,no\n\"c,d\",yes\ne,yes\n");
+  EXPECT_THAT(succeed("softmargin predict m t.csv --id 1 --decision-values").out, HasSubstr("id,f\n007,-"));
+  const Json report = succeed("softmargin explain m t.csv --id row_id -o rows.csv --json").json();
+  const Json& worst = report["most_slack"].items().at(0);
+  EXPECT_EQ(worst["id"].text(), worst["row"].count() == 2 ? "=B1" : "c,d");
+  EXPECT_THAT(read("rows.csv"), HasSubstr("\n'=B1,2,"));
+}
+
 TEST_F(Files, AModelRemembersItsColumnsAndLabelsStayText) {
   write("train.csv", "id;kind;a;b;note\nr1;=A1;0,5;0;\nr2;=A1;1;0;\nr3;\"b, \"\"c\"\"\";5;9;x\n");
   const Outcome trained = succeed(

@@ -172,6 +172,64 @@ TEST_F(Table, ColumnsOfTextAreNamedTogetherAndRemarksAreNoLabel) {
   EXPECT_EQ(rows(text, {.ignore = {"1,4"}}).size(), 3);
 }
 
+TEST_F(Table, AModelThatUsedItsIdsKeepsThem) {
+  const ReadOptions model{.schema = parse("id,a,c\n7,1,0\n8,2,1\n", {.id = "none"}).schema()};
+  for (const char* text : {"id,a,c\n7,1,0\n8,2,1\n", "a,ID\n1,7\n2,8\n", "7,1,0\n8,2,1\n"}) {
+    EXPECT_EQ(rows(text, model), (Rows{{7, 1}, {8, 2}})) << text;
+  }
+}
+
+TEST_F(Table, EachCategoryBecomesAFeature) {
+  const std::string body = "south,1,no\nnorth,2,no\n\"south\" ,3,yes\nNA,4,yes\nnorth,5,no\n";
+  const Rows expected{{0, 0, 1, 1}, {0, 1, 0, 2}, {0, 0, 1, 3}, {1, 0, 0, 4}, {0, 1, 0, 5}};
+  const Dataset data = parse("area,a,left\n" + body);
+  EXPECT_EQ(rows_of(data.features()), expected);
+  EXPECT_THAT(data.schema().column_names, ElementsAre("area=", "area=north", "area=south", "a"));
+  EXPECT_EQ(rows(body), expected);
+
+  const ReadOptions model{.schema = data.schema()};
+  const std::string later = "a,area\n6,South\n7,east\n8,\n";
+  EXPECT_EQ(rows(later, model), (Rows{{0, 0, 1, 6}, {0, 0, 0, 7}, {1, 0, 0, 8}}));
+  EXPECT_THAT(notes(later, model), HasSubstr("never saw, such as 'east'"));
+  EXPECT_EQ(rows("north,6\n", model), (Rows{{0, 1, 0, 6}}));
+  EXPECT_EQ(rows("code,c\n7,0\n7.0,1\n007,0\n0,1\n", {.categories = {"code"}}),
+            (Rows{{0, 1}, {0, 1}, {0, 1}, {1, 0}}));
+}
+
+TEST_F(Table, CategoriesComeFromTheWholeOfASortedFile) {
+  constexpr int kRows = 60'000;
+  std::string text = "size,area,left\n";
+  for (int row = 0; row < kRows; ++row) {
+    text += fmt::format("{},{}\n", row % 2 == 0 ? "big" : "small", row + 1 < kRows ? "west,no" : "east,yes");
+  }
+  const Dataset data = parse(text);
+  EXPECT_EQ(data.schema().label_name, "left");
+  EXPECT_EQ(rows_of(data.features()).front(), (std::vector{1.0, 0.0, 0.0, 1.0}));
+  EXPECT_EQ(rows_of(data.features()).back(), (std::vector{0.0, 1.0, 1.0, 0.0}));
+  EXPECT_THAT(refusal(text + "big,3.5,no\n"), HasSubstr("line 60002, column 2 ('area'): '3.5' is a number"));
+  EXPECT_THAT(refusal(text + "Big,east,no\n"), HasSubstr("'Big' and 'big' differ only in case"));
+  EXPECT_EQ(parse(text + "Big,east,no\n", {.categories = {"1"}}).features().columns(), 5);
+}
+
+TEST_F(Table, DoubtfulWordsAreNoCategories) {
+  for (const char* text : {"a,label\n5%,0\n5%,1\n6%,0\n6%,1\n", "a,label\nAl,0\nBo,1\nCy,0\nAl,1\n",
+                           "kind,count\ncat,1\ncat,2\ndog,3\ndog,4\n"}) {
+    EXPECT_THAT(refusal(text), HasSubstr("--categories 1")) << text;
+  }
+  EXPECT_THAT(refusal("red,no\nred,yes\nblue,no\nblue,yes\n"), HasSubstr("--header or --no-header"));
+}
+
+TEST_F(Table, MissingNumbersAreFilledAsInTraining) {
+  const std::string text = "a,b,w,label\n,1,1,0\n0,2,1,1\n3,NA,1,0\n90,90,0,1\n";
+  EXPECT_THAT(refusal(text), HasSubstr("--fill mean"));
+  EXPECT_EQ(rows(text, {.weight = "w", .fill = Fill::zero}), (Rows{{0, 1}, {0, 2}, {3, 0}, {90, 90}}));
+  const Dataset data = parse(text, {.weight = "w", .fill = Fill::mean});
+  EXPECT_EQ(rows_of(data.features()), (Rows{{1.5, 1}, {0, 2}, {3, 1.5}, {90, 90}}));
+  EXPECT_EQ(rows("b,a\n?,10\n20,\n", {.schema = data.schema()}), (Rows{{10, 1.5}, {1.5, 20}}));
+  EXPECT_THAT(refusal("a,b,label\n1,,0\n2,,1\n", {.fill = Fill::mean}), HasSubstr("there is no mean"));
+  EXPECT_THAT(refusal("a,label\n1,0\n2,\n", {.fill = Fill::mean}), HasSubstr("the label is empty"));
+}
+
 TEST_F(Table, RowsForAModelAreMatchedByNameOrLaidOutAsInTraining) {
   const ReadOptions model{
       .schema = parse("id,kind,a,b c\nr,cat,1,2\n", {.label = "kind", .ignore = {"id"}}).schema()};

@@ -1,0 +1,229 @@
+#include "io/table_encoding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <softmargin/errors.hpp>
+
+#include "io/matrix_builder.hpp"
+#include "io/text.hpp"
+
+namespace softmargin {
+namespace {
+
+using Kind = TableColumn::Kind;
+
+/// Where one column's values go.
+struct Target {
+  std::size_t first_feature = 0;
+  std::size_t categories = 0;
+  std::vector<std::size_t> places;  ///< by the category's number
+  double fill = 0;
+};
+
+/// A source for MatrixBuilder.
+struct EncodedRows {
+  const Matrix& parsed;
+  std::vector<Target> targets;
+
+  template <class Visit>
+  void for_each_value(std::size_t row, const Visit& visit) const {
+    parsed.for_each_value(row, [&](std::size_t column, double value) {
+      const Target& target = targets[column];
+      if (target.categories == 0) {
+        visit(target.first_feature, value == kGap ? target.fill : value);
+      } else if (const std::size_t place = target.places[static_cast<std::size_t>(value)];
+                 place < target.categories) {
+        visit(target.first_feature + place, 1.0);
+      }
+    });
+  }
+
+  Matrix build(std::size_t width) const {
+    MatrixBuilder::Run run{parsed.rows()};
+    for (std::size_t row = 0; row < run.rows; ++row) {
+      for_each_value(row, [&](std::size_t, double value) { run.nonzeros += value != 0 ? 1 : 0; });
+    }
+    MatrixBuilder builder;
+    builder.append<EncodedRows>({this, 1}, {&run, 1}, width);
+    return builder.finish();
+  }
+};
+
+std::vector<std::string> feature_names(const std::vector<InputColumn>& inputs) {
+  std::vector<std::string> names;
+  for (const InputColumn& input : inputs) {
+    if (input.categories.empty()) {
+      names.push_back(input.name);
+    }
+    for (const std::string& category : input.categories) {
+      names.push_back(input.name + '=' + category);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Schema before_encoding(Schema schema) {
+  if (!schema.inputs.empty()) {
+    schema.width = schema.inputs.size();
+    schema.column_names.resize(schema.column_names.empty() ? 0 : schema.width);
+    for (std::size_t column = 0; column < schema.column_names.size(); ++column) {
+      schema.column_names[column] = schema.inputs[column].name;
+    }
+  }
+  return schema;
+}
+
+TableEncoder::TableEncoder(std::string file_name, const TableLayout& layout, const ReadOptions& options)
+    : file_name_(std::move(file_name)), options_(options), columns_(layout.schema.width) {
+  for (std::size_t column = 0; column < layout.columns.size(); ++column) {
+    if (const TableColumn& described = layout.columns[column]; described.role == TableColumn::Role::feature) {
+      columns_[described.feature] = {described.kind, layout.describe(column)};
+    }
+  }
+  if (options.schema) {
+    inputs_ = options.schema->inputs;
+  }
+}
+
+void TableEncoder::number_categories(TextRows& block) {
+  for (std::size_t at = 0; at < block.offsets.back(); ++at) {
+    if (Column& column = columns_[block.indices.data()[at] - 1]; is_category(column.kind)) {
+      double& value = block.values.data()[at];
+      const std::string& word = block.categories[static_cast<std::size_t>(value) - 1];
+      value = static_cast<double>(column.numbers.try_emplace(word, column.numbers.size() + 1).first->second);
+    }
+  }
+}
+
+Dataset TableEncoder::encode(const Dataset& parsed) {
+  if (!options_.schema) {
+    learn(parsed);
+  }
+  EncodedRows rows{parsed.features()};
+  std::size_t width = 0;
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const auto& [name, categories, fill] = inputs_[column];
+    rows.targets.push_back({width, categories.size(), places(column), fill.value_or(0)});
+    width += std::max<std::size_t>(1, categories.size());
+  }
+  Schema schema = parsed.schema();
+  schema.inputs = inputs_;
+  if (!schema.column_names.empty()) {
+    schema.column_names = feature_names(inputs_);
+  }
+  return {rows.build(width), parsed.labels(), std::move(schema),
+          std::vector(parsed.weights().begin(), parsed.weights().end())};
+}
+
+// A row of weight 0 has no say, as if it were not there.
+void TableEncoder::learn(const Dataset& parsed) {
+  if (!inputs_.empty()) {
+    throw InvalidArgument("batches of a table with categories or filled cells need a model's schema");
+  }
+  std::vector<long double> sums(columns_.size());
+  std::vector<std::size_t> gaps(columns_.size());
+  std::vector<std::vector<bool>> is_used;
+  is_used.reserve(columns_.size());
+  for (const Column& column : columns_) {
+    is_used.emplace_back(column.numbers.size() + 1);
+  }
+  std::size_t rows = 0;
+  for (std::size_t row = 0; row < parsed.rows(); ++row) {
+    if (!parsed.weights().empty() && parsed.weights()[row] == 0) {
+      continue;
+    }
+    ++rows;
+    parsed.features().for_each_value(row, [&](std::size_t column, double value) {
+      if (is_category(columns_[column].kind)) {
+        is_used[column][static_cast<std::size_t>(value)] = true;
+      } else if (value == kGap) {
+        ++gaps[column];
+      } else {
+        sums[column] += value;
+      }
+    });
+  }
+  if (rows == 0) {
+    throw FileError(fmt::format("{}: every row has the weight 0", file_name_));
+  }
+  const std::vector<std::string>& names = parsed.schema().column_names;
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    InputColumn& input = inputs_.emplace_back(InputColumn{names.empty() ? "" : names[column]});
+    if (is_category(columns_[column].kind)) {
+      learn_categories(column, is_used[column]);
+    } else if (options_.fill == Fill::zero) {
+      input.fill = 0;
+    } else if (options_.fill == Fill::mean) {
+      if (gaps[column] == rows) {
+        refuse(column, "no row has a number, so there is no mean; leave the column out with --ignore");
+      }
+      input.fill = static_cast<double>(sums[column] / static_cast<long double>(rows - gaps[column]));
+    }
+    if (input.fill && gaps[column] > 0) {
+      note(fmt::format("{} is missing in {} of {} rows, and was filled with {:.6g}",
+                       columns_[column].description, gaps[column], rows, *input.fill));
+    }
+  }
+}
+
+void TableEncoder::learn_categories(std::size_t column, const std::vector<bool>& is_used) {
+  std::map<std::string, std::string> spellings;
+  std::vector<std::string>& categories = inputs_[column].categories;
+  for (const auto& [word, number] : columns_[column].numbers) {
+    if (!is_used[number]) {
+      continue;
+    }
+    const auto [other, is_new] = spellings.try_emplace(lower_case(word), word);
+    if (!is_new && columns_[column].kind == Kind::words) {
+      refuse(column, fmt::format("{} and {} differ only in case; spell them alike, or name the column with "
+                                 "--categories to keep them apart",
+                                 excerpt(other->second), excerpt(word)));
+    }
+    categories.push_back(word);
+  }
+  note(fmt::format("{} holds categories, and became {} features", columns_[column].description,
+                   categories.size()));
+}
+
+std::vector<std::size_t> TableEncoder::places(std::size_t column) {
+  const std::vector<std::string>& known = inputs_[column].categories;
+  // A word in another case is understood, unless training kept such words apart.
+  std::map<std::string, std::size_t> loose;
+  for (std::size_t place = 0; place < known.size(); ++place) {
+    if (const auto [entry, is_new] = loose.try_emplace(lower_case(known[place]), place); !is_new) {
+      entry->second = known.size();
+    }
+  }
+  Column& seen = columns_[column];
+  std::vector<std::size_t> found(seen.numbers.size() + 1, known.size());
+  for (const auto& [word, number] : seen.numbers) {
+    if (const auto exact = std::ranges::lower_bound(known, word); exact != known.end() && *exact == word) {
+      found[number] = static_cast<std::size_t>(exact - known.begin());
+    } else if (const auto near = loose.find(lower_case(word)); near != loose.end()) {
+      found[number] = near->second;
+    }
+    if (found[number] == known.size() && options_.schema && !std::exchange(seen.reported, true)) {
+      note(fmt::format(
+          "{} has categories that training never saw, such as {}; they count as none of the known",
+          seen.description, word.empty() ? "a missing one" : excerpt(word)));
+    }
+  }
+  return found;
+}
+
+void TableEncoder::note(const std::string& message) const {
+  if (options_.note) {
+    options_.note(message);
+  }
+}
+
+void TableEncoder::refuse(std::size_t column, const std::string& message) const {
+  throw FileError(fmt::format("{}, {}: {}", file_name_, columns_[column].description, message));
+}
+
+}  // namespace softmargin
