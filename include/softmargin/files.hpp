@@ -52,6 +52,8 @@ struct ReadOptions {
   /// Rows for a model take the model's categories and fill instead.
   std::vector<std::string> categories = {};
   Fill fill = Fill::none;
+  /// Rows for training may lack labels, as one-class ignores them.
+  bool labels_are_optional = false;
 };
 
 /// Reads LIBSVM text or a table (CSV, TSV), into dense or sparse rows as is smaller, or maps a NumPy array,
