@@ -6,6 +6,7 @@ from pathlib import Path
 from shutil import which
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -26,26 +27,30 @@ class Block:
         return self.marks.get("not run")
 
 
-def tokens(page):
+def tokens(page: Path) -> list[Token]:
     return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
 
 
-def blocks(page):
+def blocks(page: Path) -> list[Block]:
     found, before = [], ""
     for token in tokens(page):
-        if token.type in ("fence", "code_block"):
+        if token.type in ("fence", "code_block") and token.map:
             place = f"{page.relative_to(ROOT)}:{token.map[0] + 1}"
             found.append(Block(place, token.info.strip(), token.content, dict(MARK.findall(before))))
         before = token.content if token.type == "html_block" else ""
     return found
 
 
-def links(page):
+def links(page: Path) -> list[str]:
     inline = (child for token in tokens(page) for child in token.children or [])
-    return [each.attrs.get("href") or each.attrs["src"] for each in inline if each.type in ("link_open", "image")]
+    return [
+        str(each.attrs.get("href") or each.attrs["src"])
+        for each in inline
+        if each.type in ("link_open", "image")
+    ]
 
 
-def anchors(page):
+def anchors(page: Path) -> set[str]:
     """As GitHub derives them from the headings."""
     parsed = tokens(page)
     titles = (parsed[k + 1].content for k, token in enumerate(parsed) if token.type == "heading_open")

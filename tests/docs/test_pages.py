@@ -5,16 +5,19 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
+
 from pages import PAGES, ROOT, Block, anchors, blocks, links
 
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def shell(script):
+def shell(script: str) -> tuple[int, str]:
     """The exit status, and both streams as a terminal shows them."""
     done = subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", script],
@@ -23,16 +26,17 @@ def shell(script):
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         timeout=300,
+        check=False,
     )
     return done.returncode, done.stdout.replace("\ufeff", "")
 
 
-def succeed(script, place):
+def succeed(script: str, place: str) -> None:
     status, output = shell(script)
     assert status == 0, f"{place}: exit status {status} from\n{script}\n{output}"
 
 
-def run_console(block):
+def run_console(block: Block) -> None:
     before, *steps = re.split(r"^\$ ((?:.*\\\n)*.*)\n", block.text, flags=re.MULTILINE)
     assert steps and not before, f"{block.place}: a console block starts with '$ '"
     for command, shown in zip(steps[::2], steps[1::2], strict=True):
@@ -42,14 +46,14 @@ def run_console(block):
         assert doctest.OutputChecker().check_output(shown, output, LOOSELY), failure
 
 
-def run_pycon(block, names):
+def run_pycon(block: Block, names: dict[str, Any]) -> None:
     test = doctest.DocTestParser().get_doctest(block.text, names, block.place, block.place, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=LOOSELY).run(test, clear_globs=False)
     assert attempted and not failed, block.place
     names.update(test.globs)
 
 
-def run_cpp(snippets, prefix):
+def run_cpp(snippets: list[Block], prefix: Path) -> None:
     """Each snippet opens a scope inside the last. The project is the one that the C++ page shows."""
     text = "".join(f'{{\n#line 1 "{block.place}"\n{block.text}' for block in snippets)
     include = re.compile(r"^#include .*$", re.MULTILINE)
@@ -60,9 +64,10 @@ def run_cpp(snippets, prefix):
     succeed(f"cmake -B b -DCMAKE_PREFIX_PATH='{prefix}'; cmake --build b; b/my_program", snippets[0].place)
 
 
-def run_blocks(found):
+def run_blocks(found: Iterable[Block]) -> list[Block]:
     """Returns the C++ snippets, which run last and together."""
-    names, snippets = {}, []
+    names: dict[str, Any] = {}
+    snippets = []
     for block in found:
         if "file" in block.marks:
             Path(block.marks["file"]).write_text(block.text, encoding="utf-8")
@@ -71,18 +76,20 @@ def run_blocks(found):
         elif block.language == "console":
             run_console(block)
         elif block.language == "python":
-            exec(compile(block.text, block.place, "exec"), names)
+            exec(compile(block.text, block.place, "exec"), names)  # noqa: S102
         elif block.language == "pycon":
             run_pycon(block, names)
         elif block.language == "cpp":
             snippets.append(block)
         else:
-            assert block.language in ("text", "cmake"), f"{block.place}: name a language that can run, or text"
+            assert block.language in ("text", "cmake"), (
+                f"{block.place}: name a language that can run, or text"
+            )
     return snippets
 
 
 @pytest.fixture(scope="session")
-def prefix(tmp_path_factory):
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     folder = tmp_path_factory.mktemp("prefix")
     subprocess.run(["cmake", "--install", os.environ["SOFTMARGIN_BUILD"], "--prefix", folder], check=True)
     yield folder
@@ -90,15 +97,19 @@ def prefix(tmp_path_factory):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     for example in ROOT.glob("docs/examples/*customers.csv"):
         shutil.copy(example, tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    # CI runs as root, and may have fewer cores than an example has ranks.
+    for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
+        monkeypatch.setenv(f"OMPI_{name}", "1")
 
 
 @each_page
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_examples_run(page, folder, request):
+def test_examples_run(page: Path, folder: None, request: pytest.FixtureRequest) -> None:
     if snippets := run_blocks(block for block in blocks(page) if not block.why_not_run):
         run_cpp(snippets, request.getfixturevalue("prefix"))
 
@@ -106,10 +117,12 @@ def test_examples_run(page, folder, request):
 @pytest.mark.parametrize(
     "block", [block for page in PAGES for block in blocks(page) if block.why_not_run], ids=lambda b: b.place
 )
-def test_block_that_cannot_run_here(block):
+def test_block_that_cannot_run_here(block: Block, capsys: pytest.CaptureFixture[str]) -> None:
     if block.language == "sh":
         subprocess.run(["bash", "-n"], input=block.text.encode(), check=True)
-    pytest.skip(f"{block.place} is not run: {block.why_not_run}")
+    with capsys.disabled():  # in GoogleTest's form, which `./dev test` gathers
+        print(f"\n{block.place}: Skipped\n{block.place} is not run: {block.why_not_run}")
+    pytest.skip(str(block.why_not_run))
 
 
 @pytest.mark.parametrize(
@@ -124,13 +137,13 @@ def test_block_that_cannot_run_here(block):
         ("", "softmargin devices\n"),
     ],
 )
-def test_a_wrong_example_fails(language, text, folder):
+def test_a_wrong_example_fails(language: str, text: str, folder: None) -> None:
     with pytest.raises(AssertionError):
         run_blocks([Block("planted", language, text, {})])
 
 
 @each_page
-def test_links_lead_somewhere(page):
+def test_links_lead_somewhere(page: Path) -> None:
     for link in links(page):
         if "://" not in link:
             name, _, anchor = link.partition("#")
@@ -138,7 +151,7 @@ def test_links_lead_somewhere(page):
             assert target.exists() and (not anchor or anchor in anchors(target)), link
 
 
-def test_every_option_is_in_the_manual():
+def test_every_option_is_in_the_manual() -> None:
     manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     commands = "train predict explain sweep tune convert validate compare generate devices"
     status, output = shell(f"for command in {commands}; do softmargin $command --help; done")
