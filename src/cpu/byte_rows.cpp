@@ -42,7 +42,8 @@ class ByteLayout {
   Columns columns(std::span<const Move> moves, double /*negligible*/) const {
     const std::size_t padded = moves.size() + kColumnPadding;
     Columns columns{moves.size(), Buffer<std::int32_t>(padded * quads_), std::vector<std::int32_t>(padded)};
-    std::fill_n(&columns.values[moves.size() * quads_], kColumnPadding * quads_, 0);
+    // The padding is z = 0. It weighs nothing, but its kernel value must be finite, as only a true row's is.
+    std::memset(&columns.values[moves.size() * quads_], 0x80, 4 * kColumnPadding * quads_);
     for_each_block(moves.size(), block_for(2 * quads_), [&](std::size_t first, std::size_t last) {
       for (std::size_t k = first; k < last; ++k) {
         const std::uint8_t* row = bytes(moves[k].row);

@@ -253,6 +253,11 @@ class Driver {
       solution.status = *levels_.stop().status();
       return solution;
     }
+    // Every residual is a term of this sum. Comparisons pass over a NaN, and the audit sees only a sample.
+    if (status == Status::converged && std::isnan(solution.quadratic)) {
+      throw DeviceError(
+          "the device's gradient is not a number at some rows: the device or its driver is faulty");
+    }
     solution.status = status;
     solution.error = std::max(error_, estimated_error());
     if (status == Status::stalled) {

@@ -105,6 +105,7 @@ const std::map<std::string, Recipe>& recipes() {
       {"wide_sigmoid", {wide, Form::dense, sigmoid(0.1)}},
       {"grid_rbf", {pixels, Form::grid, rbf(0.03)}},
       {"grid_poly", {pixels, Form::grid, poly(0.02, 5, -0.5)}},
+      {"bits_rbf", {bits, Form::grid, rbf(0.05)}},
       {"bits_sigmoid", {bits, Form::grid, sigmoid(0.1)}},
       {"sparse_rbf", {short_rows, Form::sparse, rbf(0.5)}},
       {"sparse_linear", {short_rows, Form::sparse, kLinear}},

@@ -76,6 +76,7 @@ class SkewedBackend final : public Backend {
   struct Skew {
     double in_float = 0;
     double in_double = 0;
+    bool spoils_a_row = false;  ///< one residual is NaN from the start
   };
 
   SkewedBackend(std::unique_ptr<Backend> inner, Skew skew, Arithmetic arithmetic)
@@ -115,6 +116,9 @@ class SkewedEngine final : public Engine {
   std::vector<Precision> precisions() const override { return inner_->precisions(); }
   std::unique_ptr<Backend> start(std::vector<Variable> variables, int groups,
                                  Arithmetic arithmetic) override {
+    if (skew_.spoils_a_row) {
+      variables[variables.size() / 3].residual = std::numeric_limits<double>::quiet_NaN();
+    }
     return std::make_unique<SkewedBackend>(inner_->start(std::move(variables), groups, arithmetic), skew_,
                                            arithmetic);
   }
@@ -144,6 +148,11 @@ TEST_F(Noisy, AuditStepsDownFromAnArithmeticThatIsWorseThanItsEstimate) {
 
 TEST_F(Noisy, DeviceThatIsWrongInDoubleGivesAnErrorAndNoModel) {
   SkewedEngine engine(encoding_, {.in_float = 1e-3, .in_double = 1e-3});
+  EXPECT_THROW(solve(engine, problem_, {}), DeviceError);
+}
+
+TEST_F(Noisy, AResidualThatIsNoNumberGivesAnErrorThoughTheAuditMissesIt) {
+  SkewedEngine engine(encoding_, {.spoils_a_row = true});
   EXPECT_THROW(solve(engine, problem_, {}), DeviceError);
 }
 
