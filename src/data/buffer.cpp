@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "data/parallel.hpp"
+
 namespace softmargin {
 namespace {
 constexpr std::size_t kCacheLine = 64;
@@ -17,6 +19,18 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_
     madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // only a hint
   }
 #endif
+}
+
+void prepare_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t kPage = 4096;
+  prefer_huge_pages(block, bytes);
+  if (bytes >= 4 * kHugePage) {
+    for_each_block(bytes, 2 * kHugePage, [&](std::size_t first, std::size_t last) {
+      for (std::size_t at = first; at < last; at += kPage) {
+        static_cast<char*>(block)[at] = 0;
+      }
+    });
+  }
 }
 
 void* allocate_block(std::size_t bytes) {

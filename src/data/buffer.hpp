@@ -12,6 +12,8 @@ void* allocate_block(std::size_t bytes);
 void free_block(void* block) noexcept;
 /// The same hint, for the whole huge pages within untouched memory.
 void prefer_huge_pages(void* block, std::size_t bytes);
+/// Also has all threads fault those pages in, which takes far longer than filling them.
+void prepare_pages(void* block, std::size_t bytes);
 
 template <class T>
 struct BufferAllocator {
@@ -39,7 +41,7 @@ template <class T>
 std::vector<T> large_vector(std::size_t count) {
   std::vector<T> values;
   values.reserve(count);
-  prefer_huge_pages(values.data(), count * sizeof(T));
+  prepare_pages(values.data(), count * sizeof(T));
   values.resize(count);
   return values;
 }

@@ -11,6 +11,7 @@
 
 #include <softmargin/errors.hpp>
 
+#include "data/buffer.hpp"
 #include "data/parallel.hpp"
 #include "learn/memory.hpp"
 
@@ -139,7 +140,7 @@ std::vector<std::int32_t> classes_of_rows(const Labels& labels, const Labels& cl
 std::vector<std::size_t> weighty_rows(const Dataset& data, std::span<const std::size_t> rows) {
   std::vector<std::size_t> kept(rows.begin(), rows.end());
   if (rows.empty()) {
-    kept.resize(data.rows());
+    kept = large_vector<std::size_t>(data.rows());
     std::iota(kept.begin(), kept.end(), 0);
   }
   if (!data.weights().empty()) {
@@ -185,6 +186,14 @@ std::vector<double> settle_class_weights(const Dataset& data, const Labels& clas
 ClassRows::ClassRows(std::span<const std::size_t> rows, std::span<const std::int32_t> class_of_row,
                      std::span<const double> row_weights, std::span<const double> class_weights)
     : row_weights_(row_weights), class_weights_(class_weights), members_(class_weights.size()) {
+  std::vector<std::size_t> counts(members_.size());
+  for (const std::size_t row : rows) {
+    ++counts[class_of_row[row]];
+  }
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    members_[k].reserve(counts[k]);
+    prepare_pages(members_[k].data(), counts[k] * sizeof(std::size_t));
+  }
   for (const std::size_t row : rows) {
     if (class_weights[class_of_row[row]] > 0) {
       members_[class_of_row[row]].push_back(row);
@@ -196,7 +205,7 @@ Sample ClassRows::pair(std::size_t negative, std::size_t positive) const {
   const std::vector<std::size_t>& left = members_[negative];
   const std::vector<std::size_t>& right = members_[positive];
   const std::size_t size = left.size() + right.size();
-  Sample sample{std::vector<std::size_t>(size), std::vector<double>(size), {}};
+  Sample sample{large_vector<std::size_t>(size), large_vector<double>(size), {}};
   // A merge with no branch on the class.
   for (std::size_t i = 0, j = 0; i + j < size;) {
     const std::size_t a = i < left.size() ? left[i] : SIZE_MAX;

@@ -17,6 +17,9 @@
 #include <limits>
 #include <numeric>
 
+#include "data/buffer.hpp"
+#include "data/parallel.hpp"
+
 namespace softmargin::learn {
 namespace {
 
@@ -53,6 +56,17 @@ Variable variable_to(double bound, double target, std::size_t row, bool in_secon
           .target = target,
           .row = static_cast<solver::Index>(row),
           .group = static_cast<std::uint8_t>(in_second_group)};
+}
+
+template <class Make>
+std::vector<Variable> make_variables(std::size_t count, const Make& make) {
+  auto variables = large_vector<Variable>(count);
+  for_each_block(count, block_for(4), [&](std::size_t first, std::size_t last) {
+    for (std::size_t k = first; k < last; ++k) {
+      variables[k] = make(k);
+    }
+  });
+  return variables;
 }
 
 /// Moves variables of a group to their bounds until their magnitudes add up to `total`. It strides through
@@ -107,12 +121,11 @@ DualProblem classification_problem(const Sample& sample, const TrainOptions& opt
                                    const WarmStart& start) {
   const bool is_nu = options.type == ModelType::nu_svc;
   DualProblem problem{.groups = is_nu ? 2 : options.bias == BiasForm::free ? 1 : 0};
-  problem.variables.reserve(sample.size());
-  for (std::size_t i = 0; i < sample.size(); ++i) {
+  problem.variables = make_variables(sample.size(), [&](std::size_t i) {
     const double y = sample.targets[i];
-    problem.variables.push_back(is_nu ? variable_to(y * sample.weight(i), 0, sample.rows[i], y > 0)
-                                      : variable_to(y * options.c * sample.weight(i), y, sample.rows[i]));
-  }
+    return is_nu ? variable_to(y * sample.weight(i), 0, sample.rows[i], y > 0)
+                 : variable_to(y * options.c * sample.weight(i), y, sample.rows[i]);
+  });
   if (is_nu) {
     const double half = std::min(options.nu, largest_nu(sample)) * total_weight(sample) / 2;
     fill_group(problem.variables, 0, half);
@@ -127,14 +140,13 @@ DualProblem classification_problem(const Sample& sample, const TrainOptions& opt
 DualProblem regression_problem(const Sample& sample, const TrainOptions& options, const WarmStart& start) {
   const bool is_nu = options.type == ModelType::nu_svr;
   DualProblem problem{.groups = is_nu ? 2 : options.bias == BiasForm::free ? 1 : 0};
-  problem.variables.reserve(2 * sample.size());
-  for (const double sign : {-1.0, 1.0}) {
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      problem.variables.push_back(variable_to(sign * options.c * sample.weight(i),
-                                              sample.targets[i] - (is_nu ? 0 : sign * options.epsilon),
-                                              sample.rows[i], is_nu && sign > 0));
-    }
-  }
+  problem.variables = make_variables(2 * sample.size(), [&](std::size_t k) {
+    const double sign = k < sample.size() ? -1 : 1;
+    const std::size_t i = sign < 0 ? k : k - sample.size();
+    return variable_to(sign * options.c * sample.weight(i),
+                       sample.targets[i] - (is_nu ? 0 : sign * options.epsilon), sample.rows[i],
+                       is_nu && sign > 0);
+  });
   if (is_nu) {  // on the same rows, so that they cancel
     const double half = options.c * options.nu * total_weight(sample) / 2;
     fill_group(std::span(problem.variables).first(sample.size()), 0, half);
@@ -146,11 +158,8 @@ DualProblem regression_problem(const Sample& sample, const TrainOptions& options
 }
 
 DualProblem one_class_problem(const Sample& sample, double nu) {
-  DualProblem problem;
-  problem.variables.reserve(sample.size());
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    problem.variables.push_back(variable_to(sample.weight(i), 0, sample.rows[i]));
-  }
+  DualProblem problem{make_variables(
+      sample.size(), [&](std::size_t i) { return variable_to(sample.weight(i), 0, sample.rows[i]); })};
   fill_group(problem.variables, 0, nu * total_weight(sample));
   return problem;
 }

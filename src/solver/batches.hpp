@@ -24,15 +24,23 @@ inline std::size_t slice_moves(const Encoding& encoding, const Backend& backend)
       static_cast<std::size_t>(std::clamp(kOperations / (value_cost * backend.size()), 256.0, 8192.0)));
 }
 
+/// Calls visit(the first position, a run of variables that it may change) on all of them, in order.
 template <class Visit>
-void for_each_variable(Backend& backend, const Visit& visit) {
-  constexpr Index kBatch = 8192;
+void for_each_batch(Backend& backend, const Visit& visit) {
+  constexpr Index kBatch = 65536;
   std::vector<Index> positions;
   for (Index first = 0; first < backend.size(); first += kBatch) {
     positions.resize(std::min(kBatch, backend.size() - first));
     std::iota(positions.begin(), positions.end(), first);
-    std::ranges::for_each(backend.fetch(positions), visit);
+    std::vector<Variable> batch = backend.fetch(positions);
+    visit(first, std::span(batch));
   }
+}
+
+template <class Visit>
+void for_each_variable(Backend& backend, const Visit& visit) {
+  for_each_batch(backend,
+                 [&](Index /*first*/, std::span<Variable> batch) { std::ranges::for_each(batch, visit); });
 }
 
 }  // namespace softmargin::solver

@@ -1,5 +1,6 @@
 #include "solver/report.hpp"
 
+#include "data/parallel.hpp"
 #include "solver/batches.hpp"
 #include "solver/levels.hpp"
 #include "solver/row_algebra.hpp"
@@ -36,27 +37,31 @@ Solution read_solution(Backend& root, const Encoding& encoding, int groups,
   std::array<double, kMaxGroups> free_counts = {};
   double sum = 0;
   double linear = 0;
-  Index position = 0;
-  for_each_variable(root, [&](Variable variable) {
-    if (!rechecked.empty() && rechecked.front().origin == position) {
-      variable.residual = rechecked.front().residual;
-      rechecked = rechecked.subspan(1);
+  for_each_batch(root, [&](Index start, std::span<Variable> batch) {
+    for (; !rechecked.empty() && rechecked.front().origin - start < std::ssize(batch);
+         rechecked = rechecked.subspan(1)) {
+      batch[rechecked.front().origin - start].residual = rechecked.front().residual;
     }
-    ++position;
-    // The order is scattered, so writes of zeros are worth sparing.
-    solution.margin_residual[variable.origin] = variable.residual;
-    if (variable.beta != 0 || variable.group != 0) {
-      solution.beta[variable.origin] = variable.beta;
-      group_of[variable.origin] = variable.group;
+    // The order is scattered, so the writes are shared out, and those of zeros are worth sparing.
+    for_each_block(batch.size(), block_for(16), [&](std::size_t first, std::size_t last) {
+      for (const Variable& variable : batch.subspan(first, last - first)) {
+        solution.margin_residual[variable.origin] = variable.residual;
+        if (variable.beta != 0 || variable.group != 0) {
+          solution.beta[variable.origin] = variable.beta;
+          group_of[variable.origin] = variable.group;
+        }
+      }
+    });
+    for (const Variable& variable : batch) {
+      extremes[variable.group].add(variable);
+      if (variable.is_free()) {
+        free_sums[variable.group] += variable.residual;
+        free_counts[variable.group] += 1;
+      }
+      sum += variable.beta;
+      linear += variable.beta * variable.target;
+      solution.quadratic += variable.beta * (variable.target - variable.residual);
     }
-    extremes[variable.group].add(variable);
-    if (variable.is_free()) {
-      free_sums[variable.group] += variable.residual;
-      free_counts[variable.group] += 1;
-    }
-    sum += variable.beta;
-    linear += variable.beta * variable.target;
-    solution.quadratic += variable.beta * (variable.target - variable.residual);
   });
 
   for (int group = 0; group < groups; ++group) {

@@ -142,10 +142,12 @@ class TreeSorter {
 
 std::vector<Index> rank_along_tree(const Encoding& encoding) {
   const TreeSorter sorter(encoding);
-  std::vector<Index> rank(encoding.rows());
-  for (Index place = 0; place < encoding.rows(); ++place) {
-    rank[sorter.order()[place]] = place;
-  }
+  auto rank = large_vector<Index>(encoding.rows());
+  for_each_block(rank.size(), block_for(4), [&](std::size_t first, std::size_t last) {
+    for (std::size_t place = first; place < last; ++place) {
+      rank[sorter.order()[place]] = static_cast<Index>(place);
+    }
+  });
   return rank;
 }
 
@@ -174,7 +176,7 @@ std::vector<Index> find_leaves(const Encoding& encoding, std::span<const Branch>
 
 std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows) {
   const std::span<const Index> rank = encoding.spatial_rank();
-  std::vector<Index> order(rows.size());
+  auto order = large_vector<Index>(rows.size());
   std::iota(order.begin(), order.end(), 0);
   if (rank.empty()) {
     return order;
@@ -185,7 +187,17 @@ std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows
                      [&](Index a, Index b) { return rank[rows[a]] < rank[rows[b]]; });
     return order;
   }
-  std::vector<Index> start(rank.size() + 1);
+  auto start = large_vector<Index>(rank.size() + 1);
+  if (std::ranges::adjacent_find(rows, std::greater_equal<>()) == rows.end()) {  // one item to a rank at most
+    for_each_block(rows.size(), block_for(4), [&](std::size_t first, std::size_t last) {
+      for (std::size_t item = first; item < last; ++item) {
+        start[rank[rows[item]]] = static_cast<Index>(item + 1);
+      }
+    });
+    std::erase(start, 0);
+    std::ranges::transform(start, order.begin(), [](Index number) { return number - 1; });
+    return order;
+  }
   for (const Index row : rows) {
     ++start[rank[row] + 1];
   }
