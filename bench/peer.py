@@ -20,26 +20,35 @@ CACHE_MEGABYTES = 4000
 LIBLINEAR_TOLERANCE = 0.1  # its own default for this solver
 
 
-def make_estimator(peer: str, c: float, gamma: str, epsilon: str, tolerance: float) -> Any:
+def make_estimator(peer: str, kind: str, **parameters: Any) -> Any:
+    """`kind` and the parameters are those of one of scikit-learn's kernel estimators."""
     if peer == "intelex":
         from sklearnex import svm
     else:
         from sklearn import svm
-    if peer == "liblinear":
-        return svm.LinearSVC(C=c, loss="hinge", dual=True, tol=LIBLINEAR_TOLERANCE, random_state=0)
-    kernel = {"kernel": "linear"} if gamma == "linear" else {"gamma": float(gamma)}
-    if epsilon != "classes":
-        return svm.SVR(C=c, epsilon=float(epsilon), tol=tolerance, cache_size=CACHE_MEGABYTES, **kernel)
-    return svm.SVC(C=c, tol=tolerance, cache_size=CACHE_MEGABYTES, **kernel)
+    if peer != "liblinear":
+        return getattr(svm, kind)(cache_size=CACHE_MEGABYTES, **parameters)
+    del parameters["kernel"]
+    same_loss = {"loss": "hinge"} if kind == "SVC" else {"epsilon": 0.1}
+    usual = {"dual": True, "tol": LIBLINEAR_TOLERANCE, "random_state": 0}
+    return getattr(svm, f"Linear{kind}")(**(same_loss | usual | parameters))
+
+
+def in_form(rows: tables.Rows, form: str) -> tables.Rows:
+    layout, number_type = form.split()
+    return (tables.dense(rows) if layout == "dense" else sparse.csr_matrix(rows)).astype(
+        number_type, copy=False
+    )
 
 
 def main() -> None:
     data, answer, c, gamma, epsilon, tolerance, peer, form, limit = sys.argv[1:]
-    estimator = make_estimator(peer, float(c), gamma, epsilon, float(tolerance))
-    layout, number_type = form.split()
+    parameters: dict[str, Any] = {"kernel": "linear"} if gamma == "linear" else {"gamma": float(gamma)}
+    kind, own = ("SVC", {}) if epsilon == "classes" else ("SVR", {"epsilon": float(epsilon)})
+    parameters["tol"] = LIBLINEAR_TOLERANCE if peer == "liblinear" else float(tolerance)
+    estimator = make_estimator(peer, kind, C=float(c), **parameters, **own)
     table = tables.load(Path(data))
-    table.rows = tables.dense(table.rows) if layout == "dense" else sparse.csr_matrix(table.rows)
-    table.rows = table.rows.astype(number_type, copy=False)
+    table.rows = in_form(table.rows, form)
 
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from what is resident now
     signal.setitimer(signal.ITIMER_REAL, float(limit))  # its signal ends the process

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <ctime>
 #include <fstream>
 #include <string>
@@ -39,9 +40,14 @@ int main(int argc, char** argv) try {
   const Matrix& rows = data.features();
   const std::size_t words =
       rows.rows() + (rows.is_sparse() ? 2 * rows.stored_values() + rows.rows() : rows.stored_values());
-  fmt::print(R"({{"rows": {}, "seconds": {}, "cpu_seconds": {}, "matrix_bytes": {}, "peak_bytes": {}}})"
+  double sum = 0;  // of all magnitudes, for comparing with another reader
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    sum += std::abs(data.labels().values[row]);
+    rows.for_each_value(row, [&](std::size_t /*column*/, double value) { sum += std::abs(value); });
+  }
+  fmt::print(R"({{"sum": {}, "seconds": {}, "cpu_seconds": {}, "matrix_bytes": {}, "peak_bytes": {}}})"
              "\n",
-             rows.rows(), seconds, cpu_seconds, sizeof(double) * words, peak_bytes() - peak_before);
+             sum, seconds, cpu_seconds, sizeof(double) * words, peak_bytes() - peak_before);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -59,7 +59,7 @@ class Result:
 
 
 class FitError(Exception):
-    """A trainer's process failed."""
+    """A trainer's process failed, or its answer did."""
 
 
 def is_installed(peer: str) -> bool:

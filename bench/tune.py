@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 import tables
-from peer import make_estimator
+from peer import in_form, make_estimator
 from run import BUILD, ROOT, positive
 from trainers import TOLERANCE, forms_for
 
@@ -65,11 +64,6 @@ def run_ours(table: tables.Table, arguments: argparse.Namespace) -> tuple[dict[s
         return json.loads(output), PredefinedSplit(np.loadtxt(folds, dtype=int))
 
 
-def in_form(rows: tables.Rows, form: str) -> tables.Rows:
-    layout, number_type = form.split()
-    return (tables.dense(rows) if layout == "dense" else sparse.csr_matrix(rows)).astype(number_type)
-
-
 def fit_seconds(estimator: Any, rows: tables.Rows, labels: tables.Vector) -> float:
     start = time.perf_counter()
     estimator.fit(rows, labels)
@@ -84,7 +78,7 @@ def main() -> int:
         sys.exit(str(error))
     ours, folds = run_ours(table, arguments)
 
-    peer = make_estimator("intelex", arguments.c[0], repr(arguments.gamma[0]), "classes", TOLERANCE)
+    peer = make_estimator("intelex", "SVC", C=arguments.c[0], gamma=arguments.gamma[0], tol=TOLERANCE)
     trial = slice(None, None, max(1, len(table.labels) // TRIAL_ROWS))
 
     def trial_seconds(form: str) -> float:
