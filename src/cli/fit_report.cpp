@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/formatting.hpp"
+#include "data/column_statistics.hpp"
 #include "data/parameters.hpp"
 #include "io/describe.hpp"
 #include "io/names.hpp"
+#include "io/text.hpp"
 
 namespace softmargin::cli {
 namespace {
@@ -146,6 +150,26 @@ void warn_if_unfinished(const Model& model, Console& console) {
   if (const auto& provenance = model.parts().provenance;
       provenance && provenance->summary.status != Status::converged) {
     console.warning("the model has not converged: " + provenance->summary.message);
+  }
+}
+
+void note_unlike_scales(const Dataset& data, const TrainOptions& options, Console& console) {
+  constexpr double kSwampingRatio = 30;  // the widest column then counts 900 times in a squared distance
+  const std::vector<std::string>& names = data.schema().column_names;
+  if (names.empty() || options.scale != ScaleMethod::none || options.kernel == KernelType::precomputed) {
+    return;
+  }
+  std::vector<ColumnStatistics> columns = varying_columns(data.features(), Peers());
+  if (columns.empty()) {
+    return;
+  }
+  std::ranges::sort(columns, {}, &ColumnStatistics::deviation);
+  const double ratio = columns.back().deviation / columns[(columns.size() - 1) / 2].deviation;
+  if (ratio > kSwampingRatio) {
+    console.note(
+        fmt::format("{} varies {:.0f} times as much as the median feature, and may swamp it; "
+                    "--scale standard evens them out",
+                    excerpt(names[columns.back().column]), ratio));
   }
 }
 

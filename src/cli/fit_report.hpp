@@ -19,6 +19,9 @@ void save_model(const Fit& fit, const std::string& path, Console& console);
 /// Warns if a model's training did not converge.
 void warn_if_unfinished(const Model& model, Console& console);
 
+/// Notes that a column of a table will swamp the others, unless the options scale them.
+void note_unlike_scales(const Dataset& data, const TrainOptions& options, Console& console);
+
 /// Notes that rows have features which the model was not trained on.
 void note_extra_features(const Model& model, std::size_t columns, Console& console);
 

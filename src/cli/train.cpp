@@ -24,6 +24,7 @@ class Train : public Command {
     const learn::Stopwatch reading;
     const Dataset data = read_dataset(data_, reading_);
     const double read_seconds = reading.seconds();
+    note_unlike_scales(data, options_, console);
     const Fit fit = train(data, options_);
     warn_if_unfinished(fit.model, console);
     const learn::Stopwatch writing;

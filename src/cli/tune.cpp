@@ -91,6 +91,7 @@ class Tune : public Command {
     const learn::Stopwatch reading;
     const Dataset data = read_dataset(data_, reading_);
     read_seconds_ = reading.seconds();
+    note_unlike_scales(data, options_, console);
     search_.refit = !output_.empty();
     const learn::Stopwatch tuning;
     const Tuning result = tune(data, search_, options_);

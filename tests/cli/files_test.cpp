@@ -55,6 +55,14 @@ TEST_F(Files, EveryFormatGivesTheSameModel) {
   expect_failure("softmargin generate noisy -o d.npy --labels ./d.npy", 2, "different files");
 }
 
+TEST_F(Files, AColumnThatSwampsTheOthersIsNamed) {
+  write("t.csv", "a,pay,b,label\n0,0,0,no\n1,500,1,yes\n");
+  EXPECT_THAT(succeed("softmargin train t.csv").err, HasSubstr("'pay' varies 500 times"));
+  for (const std::string options : {"--scale unit", "--ignore pay"}) {
+    EXPECT_THAT(succeed("softmargin train t.csv " + options).err, ::testing::Not(HasSubstr("varies")));
+  }
+}
+
 TEST_F(Files, AModelRemembersCategoriesAndMeansAndOutputsRepeatIds) {
   write("t.csv", "Row ID,area,a,left\n007,north,1,no\n=B1,north,,no\n\"c,d\",south,2,yes\ne,south,3,yes\n");
   write("plain.csv", "n,s,a,left\n1,0,1,no\n1,0,2,no\n0,1,2,yes\n0,1,3,yes\n");
