@@ -229,21 +229,26 @@ class Columns {
     }
   }
 
-  // Unless the label is named, or is a last column of categories, any column of words may be the real one.
-  bool label_is_sure() const {
-    const std::vector<std::size_t> free = with(Role::feature);
-    return !options_.label.empty() || headed_as_label() ||
-           (!free.empty() && columns_[free.back()].looks_like_categories);
+  // Any column of repeated words may be the real label.
+  void refuse_guessed_label() const {
+    for (const std::size_t column : with(Role::feature)) {
+      if (columns_[column].looks_like_categories && columns_[column].kind == Kind::numbers) {
+        throw InvalidArgument(
+            fmt::format("the label may be {} or {}; name it with --label, and the other columns of "
+                        "repeated words become categories",
+                        layout_.describe(with(Role::label).at(0)), layout_.describe(column)));
+      }
+    }
   }
 
-  void choose_kinds(bool takes_words) {
+  void choose_kinds() {
     for (TableColumn& column : columns_) {
       if (column.role != Role::feature) {
         column.kind = Kind::numbers;
       } else if (column.kind == Kind::numbers) {
-        column.kind = column.looks_like_categories && takes_words ? Kind::words
-                      : options_.fill != Fill::none               ? Kind::numbers_with_gaps
-                                                                  : Kind::numbers;
+        column.kind = column.looks_like_categories  ? Kind::words
+                      : options_.fill != Fill::none ? Kind::numbers_with_gaps
+                                                    : Kind::numbers;
       }
     }
   }
@@ -283,7 +288,11 @@ class Columns {
   void take_label() {
     const std::vector<std::size_t> free = with(Role::feature);
     if (options_.label.empty() && !free.empty()) {
-      columns_[headed_as_label().value_or(likeliest_label(free))].role = Role::label;
+      const auto headed = headed_as_label();
+      columns_[headed.value_or(likeliest_label(free))].role = Role::label;
+      if (!headed && !options_.schema) {
+        refuse_guessed_label();
+      }
     }
     for (const std::size_t column : with(Role::label)) {
       note(fmt::format("the label is {}{}", layout_.describe(column),
@@ -300,9 +309,8 @@ class Columns {
   void take_for_training() {
     take_named_categories();
     skip_ids();
-    const bool takes_words = label_is_sure();
     take_label();
-    choose_kinds(takes_words);
+    choose_kinds();
     refuse_text_columns();
     number_features();
     Schema& schema = layout_.schema;

@@ -52,6 +52,20 @@ struct EncodedRows {
   }
 };
 
+// What two typings of one word have in common.
+std::string loosely(std::string_view word) {
+  return lower_case(word.size() > 1 && word.ends_with('.') ? word.substr(0, word.size() - 1) : word);
+}
+
+std::string listing(const std::vector<std::string>& categories) {
+  constexpr std::size_t kShown = 8;
+  std::string text;
+  for (const std::string& word : std::span(categories).first(std::min(kShown, categories.size()))) {
+    text.append(text.empty() ? "" : ", ").append(word.empty() ? "missing" : excerpt(word));
+  }
+  return categories.size() > kShown ? text + ", ..." : text;
+}
+
 std::vector<std::string> feature_names(const std::vector<InputColumn>& inputs) {
   std::vector<std::string> names;
   for (const InputColumn& input : inputs) {
@@ -178,24 +192,26 @@ void TableEncoder::learn_categories(std::size_t column, const std::vector<bool>&
     if (!is_used[number]) {
       continue;
     }
-    const auto [other, is_new] = spellings.try_emplace(lower_case(word), word);
+    const auto [other, is_new] = spellings.try_emplace(loosely(word), word);
     if (!is_new && columns_[column].kind == Kind::words) {
-      refuse(column, fmt::format("{} and {} differ only in case; spell them alike, or name the column with "
-                                 "--categories to keep them apart",
-                                 excerpt(other->second), excerpt(word)));
+      refuse(column,
+             fmt::format(
+                 "{} and {} differ only in case or a full stop; spell them alike, or name the column with "
+                 "--categories to keep them apart",
+                 excerpt(other->second), excerpt(word)));
     }
     categories.push_back(word);
   }
-  note(fmt::format("{} holds categories, and became {} features", columns_[column].description,
-                   categories.size()));
+  note(fmt::format("{} has {} categories: {}", columns_[column].description, categories.size(),
+                   listing(categories)));
 }
 
 std::vector<std::size_t> TableEncoder::places(std::size_t column) {
   const std::vector<std::string>& known = inputs_[column].categories;
-  // A word in another case is understood, unless training kept such words apart.
+  // A word typed otherwise is understood, unless training kept such words apart.
   std::map<std::string, std::size_t> loose;
   for (std::size_t place = 0; place < known.size(); ++place) {
-    if (const auto [entry, is_new] = loose.try_emplace(lower_case(known[place]), place); !is_new) {
+    if (const auto [entry, is_new] = loose.try_emplace(loosely(known[place]), place); !is_new) {
       entry->second = known.size();
     }
   }
@@ -204,7 +220,7 @@ std::vector<std::size_t> TableEncoder::places(std::size_t column) {
   for (const auto& [word, number] : seen.numbers) {
     if (const auto exact = std::ranges::lower_bound(known, word); exact != known.end() && *exact == word) {
       found[number] = static_cast<std::size_t>(exact - known.begin());
-    } else if (const auto near = loose.find(lower_case(word)); near != loose.end()) {
+    } else if (const auto near = loose.find(loosely(word)); near != loose.end()) {
       found[number] = near->second;
     }
     if (found[number] == known.size() && options_.schema && !std::exchange(seen.reported, true)) {

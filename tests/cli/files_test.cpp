@@ -64,7 +64,7 @@ TEST_F(Files, AColumnThatSwampsTheOthersIsNamed) {
 }
 
 TEST_F(Files, AModelRemembersCategoriesAndMeansAndOutputsRepeatIds) {
-  write("t.csv", "Row ID,area,a,left\n007,north,1,no\n=B1,north,,no\n\"c,d\",south,2,yes\ne,south,3,yes\n");
+  write("t.csv", "Row ID,area,a,label\n007,north,1,no\n=B1,north,,no\n\"c,d\",south,2,yes\ne,south,3,yes\n");
   write("plain.csv", "n,s,a,left\n1,0,1,no\n1,0,2,no\n0,1,2,yes\n0,1,3,yes\n");
   succeed("softmargin train t.csv --fill mean -o m; softmargin train plain.csv -o plain");
   EXPECT_EQ(succeed("softmargin predict m t.csv --decision-values").out,

@@ -182,10 +182,11 @@ TEST_F(Table, AModelThatUsedItsIdsKeepsThem) {
 TEST_F(Table, EachCategoryBecomesAFeature) {
   const std::string body = "south,1,no\nnorth,2,no\n\"south\" ,3,yes\nNA,4,yes\nnorth,5,no\n";
   const Rows expected{{0, 0, 1, 1}, {0, 1, 0, 2}, {0, 0, 1, 3}, {1, 0, 0, 4}, {0, 1, 0, 5}};
-  const Dataset data = parse("area,a,left\n" + body);
+  const Dataset data = parse("area,a,label\n" + body);
   EXPECT_EQ(rows_of(data.features()), expected);
   EXPECT_THAT(data.schema().column_names, ElementsAre("area=", "area=north", "area=south", "a"));
-  EXPECT_EQ(rows(body), expected);
+  EXPECT_EQ(rows(body, {.label = "last"}), expected);
+  EXPECT_THAT(refusal(body), HasSubstr("the label may be column 3 or column 1; name it with --label"));
 
   const ReadOptions model{.schema = data.schema()};
   const std::string later = "a,area\n6,South\n7,east\n8,\n";
@@ -198,24 +199,24 @@ TEST_F(Table, EachCategoryBecomesAFeature) {
 
 TEST_F(Table, CategoriesComeFromTheWholeOfASortedFile) {
   constexpr int kRows = 60'000;
-  std::string text = "size,area,left\n";
+  std::string text = "size,area,label\n";
   for (int row = 0; row < kRows; ++row) {
     text += fmt::format("{},{}\n", row % 2 == 0 ? "big" : "small", row + 1 < kRows ? "west,no" : "east,yes");
   }
   const Dataset data = parse(text);
-  EXPECT_EQ(data.schema().label_name, "left");
   EXPECT_EQ(rows_of(data.features()).front(), (std::vector{1.0, 0.0, 0.0, 1.0}));
   EXPECT_EQ(rows_of(data.features()).back(), (std::vector{0.0, 1.0, 1.0, 0.0}));
   EXPECT_THAT(refusal(text + "big,3.5,no\n"), HasSubstr("line 60002, column 2 ('area'): '3.5' is a number"));
   EXPECT_THAT(refusal(text + "Big,east,no\n"), HasSubstr("'Big' and 'big' differ only in case"));
+  EXPECT_THAT(refusal(text + "big.,east,no\n"), HasSubstr("'big' and 'big.' differ"));
   EXPECT_EQ(parse(text + "Big,east,no\n", {.categories = {"1"}}).features().columns(), 5);
 }
 
 TEST_F(Table, DoubtfulWordsAreNoCategories) {
-  for (const char* text : {"a,label\n5%,0\n5%,1\n6%,0\n6%,1\n", "a,label\nAl,0\nBo,1\nCy,0\nAl,1\n",
-                           "kind,count\ncat,1\ncat,2\ndog,3\ndog,4\n"}) {
+  for (const char* text : {"a,label\n5%,0\n5%,1\n6%,0\n6%,1\n", "a,label\nAl,0\nBo,1\nCy,0\nAl,1\n"}) {
     EXPECT_THAT(refusal(text), HasSubstr("--categories 1")) << text;
   }
+  EXPECT_THAT(refusal("kind,count\ncat,1\ncat,2\ndog,3\ndog,4\n"), HasSubstr("the label may be"));
   EXPECT_THAT(refusal("red,no\nred,yes\nblue,no\nblue,yes\n"), HasSubstr("--header or --no-header"));
 }
 
