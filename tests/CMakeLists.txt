@@ -14,6 +14,7 @@ add_subdirectory(solver)
 add_subdirectory(learn)
 add_subdirectory(io)
 add_subdirectory(cli)
+add_subdirectory(cluster)
 
 # tests/fuzz/run builds this with Clang. It is listed so that the linter reads it.
 add_library(fuzz_parsers OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)

@@ -8,13 +8,20 @@ target_include_directories(softmargin_library INTERFACE $<BUILD_INTERFACE:${PROJ
 target_link_libraries(softmargin_library INTERFACE
   $<LINK_ONLY:softmargin_validate> $<LINK_ONLY:softmargin_io> $<LINK_ONLY:softmargin_gpu>)
 
-add_executable(softmargin
+add_library(softmargin_commands OBJECT
   console.cpp fit_report.cpp main.cpp options.cpp parser.cpp reading_options.cpp signals.cpp
   compare.cpp convert.cpp devices.cpp generate.cpp predict.cpp train.cpp
   svm_command.cpp svm_predict.cpp svm_train.cpp
   checkpoint.cpp files.cpp formatting.cpp scores.cpp tune.cpp values.cpp
   explain.cpp slack_report.cpp sweep.cpp validate.cpp)
-target_link_libraries(softmargin PRIVATE softmargin::softmargin softmargin_data CLI11::CLI11)
+target_link_libraries(softmargin_commands PUBLIC softmargin_validate softmargin_cluster PRIVATE CLI11::CLI11)
+
+add_executable(softmargin)
+target_link_libraries(softmargin PRIVATE softmargin_commands softmargin::softmargin)
+if(TARGET softmargin_mpi)
+  add_dependencies(softmargin softmargin_mpi)
+  set_target_properties(softmargin PROPERTIES BUILD_RPATH $ORIGIN)
+endif()
 
 # Links with LIBSVM's names. They have a folder of their own, so that they hide LIBSVM's only where asked to.
 include(GNUInstallDirs)

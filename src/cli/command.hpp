@@ -8,6 +8,10 @@
 
 #include "cli/console.hpp"
 
+namespace softmargin::cluster {
+class Ranks;
+}
+
 namespace softmargin::cli {
 
 enum class ExitStatus { done = 0, failure = 1, usage = 2, not_converged = 3, interrupted = 130 };
@@ -47,7 +51,8 @@ struct CommandEntry {
 Command* parse_command_line(int argc, const char* const* argv, std::vector<CommandEntry>& commands,
                             Console& console);
 
-std::unique_ptr<Command> train_command();
+/// `ranks` is null unless the command line has --distributed.
+std::unique_ptr<Command> train_command(cluster::Ranks* ranks);
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> sweep_command();

@@ -35,7 +35,9 @@ Console::~Console() {
 
 void Console::print(std::string_view text) {
   clear_progress();
-  write_file("-", text);
+  if (!is_silent) {
+    write_file("-", text);
+  }
 }
 
 void Console::report(const Json& as_json, std::string_view text) {
@@ -63,12 +65,14 @@ void Console::error(std::string_view message) {
 
 void Console::say(std::string_view prefix, std::string_view message) {
   clear_progress();
-  write_message(fmt::format("{}: {}\n", prefix, message));
+  if (!is_silent) {
+    write_message(fmt::format("{}: {}\n", prefix, message));
+  }
 }
 
 ProgressCallback Console::progress() {
   return [this](const Progress& progress) {
-    if (on_terminal_ && !quiet) {
+    if (on_terminal_ && !quiet && !is_silent) {
       show(progress);
     }
     return stop_signal() == 0;

@@ -17,6 +17,7 @@ class Console {
   bool json = false;
   bool quiet = false;
   bool output_is_taken = false;  ///< a file goes to standard output, so the report becomes a note
+  bool is_silent = false;        ///< another process speaks for the job
 
   Console();
   Console(const Console&) = delete;

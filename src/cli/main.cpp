@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <new>
 
 #include <softmargin/errors.hpp>
@@ -7,16 +8,17 @@
 #include "cli/command.hpp"
 #include "cli/signals.hpp"
 #include "cli/svm_command.hpp"
+#include "cluster/ranks.hpp"
 
 namespace softmargin::cli {
 namespace {
 
-std::vector<CommandEntry> all_commands() {
+std::vector<CommandEntry> all_commands(cluster::Ranks* ranks) {
   std::vector<CommandEntry> commands;
   const auto add = [&](const char* name, const char* summary, std::unique_ptr<Command> command) {
     commands.push_back({name, summary, std::move(command)});
   };
-  add("train", "Train a model", train_command());
+  add("train", "Train a model", train_command(ranks));
   add("predict", "Predict a label for each row", predict_command());
   add("explain", "Report the margin, slack and objective of a model on labelled rows", explain_command());
   add("sweep", "Train and explain at each of several values of C", sweep_command());
@@ -31,15 +33,27 @@ std::vector<CommandEntry> all_commands() {
   return commands;
 }
 
+ExitStatus run_command(int argc, const char* const* argv, cluster::Ranks* ranks, Console& console) {
+  auto commands = all_commands(ranks);
+  if (const auto status = run_svm_command({argv, argv + argc}, commands, console)) {
+    return *status;
+  }
+  Command* command = parse_command_line(argc, argv, commands, console);
+  return command != nullptr ? command->run(console) : ExitStatus::done;
+}
+
 ExitStatus run(int argc, const char* const* argv) {
+  std::optional<cluster::Ranks> ranks;  // none may leave before the last message is out
   Console console;
   try {
-    auto commands = all_commands();
-    if (const auto status = run_svm_command({argv, argv + argc}, commands, console)) {
-      return *status;
+    // Ranks join before they parse, so that a mistake in the command line too is reported once.
+    if (std::count(argv, argv + argc, std::string_view("--distributed")) == 0) {
+      return run_command(argc, argv, nullptr, console);
     }
-    Command* command = parse_command_line(argc, argv, commands, console);
-    return command != nullptr ? command->run(console) : ExitStatus::done;
+    console.is_silent = !ranks.emplace().leads();
+    ExitStatus status = ExitStatus::done;
+    ranks->run([&] { status = run_command(argc, argv, &*ranks, console); });
+    return status;
   } catch (const UsageError& error) {
     console.error(fmt::format("{}\nRun with --help for usage.", error.what()));
     return ExitStatus::usage;

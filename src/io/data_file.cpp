@@ -10,6 +10,7 @@
 
 #include "data/parallel.hpp"
 #include "data/threads.hpp"
+#include "io/file_part.hpp"
 #include "io/input_file.hpp"
 #include "io/label_builder.hpp"
 #include "io/npy.hpp"
@@ -76,10 +77,14 @@ class LabelFile {
 // Passes a file's rows on in batches of about `batch_values`.
 class Reading {
  public:
-  Reading(const std::filesystem::path& path, const ReadOptions& options, std::size_t batch_values)
-      : options_(options), batch_values_(batch_values), file_(path, [this] { report(); }) {}
+  Reading(const std::filesystem::path& path, const ReadOptions& options, std::size_t batch_values,
+          const FilePart* part = nullptr)
+      : options_(options), batch_values_(batch_values), part_(part), file_(path, [this] { report(); }) {}
 
   void run(const Consume& consume) {
+    if (part_ != nullptr) {
+      check_divisible(file_, *part_);
+    }
     const bool is_array = NpyFile::recognises(file_);
     if (is_array && has_table_options(options_)) {
       refuse(
@@ -104,7 +109,7 @@ class Reading {
     constexpr std::size_t kAlwaysFits = std::size_t{64} << 20U;
     std::size_t room = options_.memory_bytes;
     std::size_t taken = 0;
-    TextFile text(file_, options_);
+    TextFile text(file_, options_, TextFile::Content::rows, part_);
     while (text.advance()) {
       rows_ = taken + text.rows();
       report();
@@ -117,27 +122,19 @@ class Reading {
         consume(text.take());
       }
     }
+    if (part_ != nullptr) {
+      consume(text.take());
+      return;
+    }
     if (rows_ == 0) {
       refuse("the file has no rows");
     }
     if (text.rows() > 0) {
       Dataset last = text.take();
-      if (!options_.schema && !last.schema().column_roles.empty()) {
-        refuse_total(last.labels());
+      if (!options_.schema) {
+        refuse_total(file_.name(), last);
       }
       consume(std::move(last));
-    }
-  }
-
-  // A spreadsheet's row of sums would pass for a class of its own.
-  void refuse_total(const Labels& labels) const {
-    constexpr std::array<std::string_view, 6> kWords{"total", "totals",  "grand total",
-                                                     "sum",   "average", "mean"};
-    const std::string word = labels.text(labels.size() - 1);
-    if (std::find(kWords.begin(), kWords.end(), lower_case(word)) != kWords.end() &&
-        std::count(labels.values.begin(), labels.values.end(), labels.values.back()) == 1) {
-      refuse(fmt::format("only the last row has the label {}, so it seems to sum up the others; remove it",
-                         excerpt(word)));
     }
   }
 
@@ -154,6 +151,10 @@ class Reading {
     } else if (!options_.schema) {
       refuse("a NumPy array holds only features; name the file of its labels with --labels FILE");
     }
+    if (part_ != nullptr) {
+      consume(read_array_part(array, *labels));
+      return;
+    }
     const std::size_t batch_rows =
         std::max<std::size_t>(1, batch_values_ / (array.columns() + kValuesPerRow));
     while (rows_ < array.rows()) {
@@ -167,22 +168,61 @@ class Reading {
     }
   }
 
+  Dataset read_array_part(NpyFile& array, LabelFile& labels) const {
+    const std::size_t first = array.rows() * part_->index / part_->count;
+    const std::size_t count = array.rows() * (part_->index + 1) / part_->count - first;
+    array.skip(first);
+    labels.take(first);
+    return {array.matrix(count), labels.take(count)};
+  }
+
   const ReadOptions& options_;
   std::size_t batch_values_;
+  const FilePart* part_;
   std::size_t rows_ = 0;
   InputFile file_;
 };
 
-}  // namespace
-
-Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
+Dataset read_at_once(const std::filesystem::path& path, const ReadOptions& options, const FilePart* part) {
   return with_threads(options.threads, [&] {
     std::optional<Dataset> whole;
-    Reading(path, options, std::numeric_limits<std::size_t>::max()).run([&](Dataset all) {
+    Reading(path, options, std::numeric_limits<std::size_t>::max(), part).run([&](Dataset all) {
       whole = std::move(all);
     });
     return std::move(*whole);
   });
+}
+
+}  // namespace
+
+// A spreadsheet's row of sums would pass for a class of its own.
+void refuse_total(const std::string& file_name, const Dataset& data) {
+  constexpr std::array<std::string_view, 6> kWords{"total", "totals",  "grand total",
+                                                   "sum",   "average", "mean"};
+  const Labels& labels = data.labels();
+  const std::string word = labels.text(labels.size() - 1);
+  if (!data.schema().column_roles.empty() &&
+      std::find(kWords.begin(), kWords.end(), lower_case(word)) != kWords.end() &&
+      std::count(labels.values.begin(), labels.values.end(), labels.values.back()) == 1) {
+    throw FileError(
+        fmt::format("{}: only the last row has the label {}, so it seems to sum up the others; remove it",
+                    file_name, excerpt(word)));
+  }
+}
+
+Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_at_once(path, options, nullptr);
+}
+
+Dataset read_part(const std::filesystem::path& path, const ReadOptions& options, const FilePart& part) {
+  // Opening a pipe would take its bytes from the other readers, or wait for ever.
+  for (const std::filesystem::path& name : {path, options.labels_file}) {
+    if (std::error_code error; name == "-" || std::filesystem::is_other(name, error)) {
+      throw FileError(fmt::format("{}: each rank reads for itself, which takes a regular file, not a pipe",
+                                  name == "-" ? "standard input" : name.string()));
+    }
+  }
+  return read_at_once(path, options, &part);
 }
 
 void read_batches(const std::filesystem::path& path, const ReadOptions& options,

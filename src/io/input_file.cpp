@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -33,6 +34,7 @@ struct InputFile::State {
   std::unique_ptr<Decompressor> decompressor;  // null at the end
   std::string peeked;
   std::unique_ptr<Transcoder> transcoder;
+  std::optional<std::pair<std::size_t, std::size_t>> stretch;  // what is left, once confined
 
   ~State() {
     if (descriptor >= 0) {
@@ -76,6 +78,23 @@ struct InputFile::State {
     return done;
   }
 
+  std::size_t read_stretch(char* out, std::size_t count) {
+    auto& [at, end] = *stretch;
+    count = std::min(count, end - at);
+    for (std::size_t done = 0; done < count;) {
+      const auto got = ::pread(descriptor, out + done, count - done, static_cast<off_t>(at + done));
+      if (got == 0) {
+        throw FileError(fmt::format("{}: the file changed while it was read", name));
+      }
+      if (got < 0 && errno != EINTR) {
+        fail_with_errno();
+      }
+      done += got < 0 ? 0 : static_cast<std::size_t>(got);
+    }
+    at += count;
+    return count;
+  }
+
   std::string_view take() {
     hold(1);
     return {raw.data(), std::exchange(held, 0)};
@@ -103,7 +122,14 @@ const std::string& InputFile::name() const {
   return state_->name;
 }
 
+void InputFile::confine(std::size_t first, std::size_t last) {
+  state_->stretch = {first, last};
+}
+
 std::size_t InputFile::read(char* out, std::size_t count) {
+  if (state_->stretch) {
+    return state_->read_stretch(out, count);
+  }
   return state_->transcoder ? state_->transcoder->read(out, count) : state_->read(out, count);
 }
 

@@ -30,6 +30,9 @@ class InputFile {
   /// From here on, gives UTF-8 for text in an encoding that iconv knows.
   void decode_from(const std::string& encoding);
 
+  /// From here on, gives only the stored bytes from `first` up to `last`, of a file that can be mapped.
+  void confine(std::size_t first, std::size_t last);
+
   struct Mapping {
     std::shared_ptr<const char> bytes;
     std::size_t size = 0;

@@ -25,6 +25,12 @@ class LineBlocks {
   /// Drops the first bytes of the sample, and from then on cuts no quoted cell.
   void start_table(std::size_t skipped_bytes, char delimiter);
 
+  /// Forgets the sample, for a file that goes on elsewhere.
+  void restart() {
+    rest_.clear();
+    file_ended_ = false;
+  }
+
   /// Replaces `block` by the next lines, of which even the file's last has its ending.
   void next(Buffer<char>& block);
 

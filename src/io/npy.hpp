@@ -25,6 +25,8 @@ class NpyFile {
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
 
+  /// Passes over rows of a plain file.
+  void skip(std::size_t count) { next_row_ += count; }
   /// These take the next `count` rows.
   Matrix matrix(std::size_t count);
   Labels labels(std::size_t count);

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include <softmargin/errors.hpp>
 
+#include "io/json.hpp"
 #include "io/matrix_builder.hpp"
 #include "io/text.hpp"
 
@@ -92,8 +94,9 @@ Schema before_encoding(Schema schema) {
   return schema;
 }
 
-TableEncoder::TableEncoder(std::string file_name, const TableLayout& layout, const ReadOptions& options)
-    : file_name_(std::move(file_name)), options_(options), columns_(layout.schema.width) {
+TableEncoder::TableEncoder(std::string file_name, const TableLayout& layout, const ReadOptions& options,
+                           const FilePart* part)
+    : file_name_(std::move(file_name)), options_(options), part_(part), columns_(layout.schema.width) {
   for (std::size_t column = 0; column < layout.columns.size(); ++column) {
     if (const TableColumn& described = layout.columns[column]; described.role == TableColumn::Role::feature) {
       columns_[described.feature] = {described.kind, layout.describe(column)};
@@ -139,19 +142,19 @@ void TableEncoder::learn(const Dataset& parsed) {
   if (!inputs_.empty()) {
     throw InvalidArgument("batches of a table with categories or filled cells need a model's schema");
   }
-  std::vector<long double> sums(columns_.size());
-  std::vector<std::size_t> gaps(columns_.size());
-  std::vector<std::vector<bool>> is_used;
+  Tally tally{0, std::vector<long double>(columns_.size()), std::vector<std::size_t>(columns_.size())};
+  std::vector<long double>& sums = tally.sums;
+  std::vector<std::size_t>& gaps = tally.gaps;
+  std::vector<std::vector<bool>>& is_used = tally.is_used;
   is_used.reserve(columns_.size());
   for (const Column& column : columns_) {
     is_used.emplace_back(column.numbers.size() + 1);
   }
-  std::size_t rows = 0;
   for (std::size_t row = 0; row < parsed.rows(); ++row) {
     if (!parsed.weights().empty() && parsed.weights()[row] == 0) {
       continue;
     }
-    ++rows;
+    ++tally.rows;
     parsed.features().for_each_value(row, [&](std::size_t column, double value) {
       if (is_category(columns_[column].kind)) {
         is_used[column][static_cast<std::size_t>(value)] = true;
@@ -162,6 +165,10 @@ void TableEncoder::learn(const Dataset& parsed) {
       }
     });
   }
+  if (part_ != nullptr) {
+    pool_parts(tally);
+  }
+  const std::size_t rows = tally.rows;
   if (rows == 0) {
     throw FileError(fmt::format("{}: every row has the weight 0", file_name_));
   }
@@ -181,6 +188,39 @@ void TableEncoder::learn(const Dataset& parsed) {
     if (input.fill && gaps[column] > 0) {
       note(fmt::format("{} is missing in {} of {} rows, and was filled with {:.6g}",
                        columns_[column].description, gaps[column], rows, *input.fill));
+    }
+  }
+}
+
+void TableEncoder::pool_parts(Tally& tally) {
+  Json::Array own;
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    Json::Array words;
+    for (const auto& [word, number] : columns_[column].numbers) {
+      if (tally.is_used[column][number]) {
+        words.emplace_back(word);
+      }
+    }
+    // As text, a sum keeps the digits and the range that a double would lose.
+    own.emplace_back(Json::Object{{"sum", fmt::format("{:.21e}", std::exchange(tally.sums[column], 0))},
+                                  {"gaps", std::exchange(tally.gaps[column], 0)},
+                                  {"words", std::move(words)}});
+  }
+  for (const std::size_t rows : part_->exchange(std::exchange(tally.rows, 0))) {
+    tally.rows += rows;
+  }
+  for (const std::string& text : part_->exchange_texts(Json(std::move(own)).dump())) {
+    const Json theirs = Json::parse(text);
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      const Json& counted = theirs.items().at(column);
+      tally.sums[column] += std::strtold(counted["sum"].text().c_str(), nullptr);
+      tally.gaps[column] += counted["gaps"].count();
+      auto& numbers = columns_[column].numbers;
+      for (const Json& word : counted["words"].items()) {
+        const std::size_t number = numbers.try_emplace(word.text(), numbers.size() + 1).first->second;
+        tally.is_used[column].resize(numbers.size() + 1);
+        tally.is_used[column][number] = true;
+      }
     }
   }
 }

@@ -7,6 +7,7 @@
 
 #include <softmargin/files.hpp>
 
+#include "io/file_part.hpp"
 #include "io/table.hpp"
 
 namespace softmargin {
@@ -21,7 +22,9 @@ Schema before_encoding(Schema schema);
 /// Training learns the categories and means from its rows; rows for a model take the model's.
 class TableEncoder {
  public:
-  TableEncoder(std::string file_name, const TableLayout& layout, const ReadOptions& options);
+  /// Given a part, it learns from the rows of all parts.
+  TableEncoder(std::string file_name, const TableLayout& layout, const ReadOptions& options,
+               const FilePart* part);
 
   /// Replaces each category in a parsed block by a number that holds for the whole file.
   void number_categories(TextRows& block);
@@ -36,7 +39,16 @@ class TableEncoder {
     bool reported = false;
   };
 
+  /// Of the rows that have a weight.
+  struct Tally {
+    std::size_t rows = 0;
+    std::vector<long double> sums;
+    std::vector<std::size_t> gaps;
+    std::vector<std::vector<bool>> is_used;  ///< [column][a category's number]
+  };
+
   void learn(const Dataset& parsed);
+  void pool_parts(Tally& tally);
   void learn_categories(std::size_t column, const std::vector<bool>& is_used);
   /// For each category's number, its place among the learnt ones, or their count if it is none of them.
   std::vector<std::size_t> places(std::size_t column);
@@ -45,6 +57,7 @@ class TableEncoder {
 
   std::string file_name_;
   const ReadOptions& options_;
+  const FilePart* part_;
   std::vector<Column> columns_;
   std::vector<InputColumn> inputs_;
 };

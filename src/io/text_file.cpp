@@ -98,6 +98,18 @@ std::optional<TableLayout> open_table(InputFile& file, LineBlocks& lines, const 
   }
 }
 
+// Returns the number of the first line that will be read.
+std::size_t go_to_rows(InputFile& file, LineBlocks& lines, const std::optional<TableLayout>& table,
+                       const FilePart* part) {
+  const std::size_t first = 1 + (table ? table->skipped_lines : 0);
+  if (part == nullptr) {
+    return first;
+  }
+  lines.restart();
+  return first +
+         confine_to_part(file, *part, table ? table->skipped_bytes : 0, table ? table->delimiter : '\0');
+}
+
 TextRules rules_for(const ReadOptions& options, bool is_table) {
   TextRules rules{is_table ? 1 : options.index_base, options.schema.has_value()};
   if (!rules.index_base && options.schema) {
@@ -131,14 +143,14 @@ void TextFile::Text::fill(LineBlocks& lines) {
   }
 }
 
-TextFile::TextFile(InputFile& file, const ReadOptions& options, Content content)
+TextFile::TextFile(InputFile& file, const ReadOptions& options, Content content, const FilePart* part)
     : lines_(file),
       table_(open_table(file, lines_, options, content)),
       rules_(rules_for(options, table_.has_value())),
-      batcher_(file.name(), rules_, 1 + (table_ ? table_->skipped_lines : 0)),
+      batcher_(file.name(), rules_, go_to_rows(file, lines_, table_, part)),
       take_ids_(options.take_ids) {
   if (table_ && table_->needs_encoding) {
-    encoder_.emplace(file.name(), *table_, options);
+    encoder_.emplace(file.name(), *table_, options, part);
   }
   text_.fill(lines_);
 }

@@ -5,6 +5,7 @@
 
 #include <softmargin/files.hpp>
 
+#include "io/file_part.hpp"
 #include "io/input_file.hpp"
 #include "io/line_blocks.hpp"
 #include "io/table.hpp"
@@ -21,7 +22,8 @@ class TextFile {
  public:
   enum class Content { rows, labels };
 
-  TextFile(InputFile& file, const ReadOptions& options, Content content = Content::rows);
+  TextFile(InputFile& file, const ReadOptions& options, Content content = Content::rows,
+           const FilePart* part = nullptr);
 
   /// Parses some more blocks, or returns false at the end.
   bool advance();

@@ -52,14 +52,14 @@ std::size_t cgroup_memory_limit(const std::string& root) {
   return least;
 }
 
-std::size_t default_cache_bytes(const Matrix& rows) {
+std::size_t default_cache_bytes(const Matrix& rows, std::size_t processes) {
   const auto count = static_cast<double>(rows.rows());
   if (count * count * sizeof(double) <= kSmallCacheBytes) {
     return static_cast<std::size_t>(kSmallCacheBytes);
   }
   const double needed = kBytesPerValue * static_cast<double>(rows.stored_values()) + kBytesPerRow * count;
-  return static_cast<std::size_t>(
-      std::max(kSmallCacheBytes, kCacheShare * (static_cast<double>(memory_limit()) - needed)));
+  const double limit = static_cast<double>(memory_limit()) / static_cast<double>(processes);
+  return static_cast<std::size_t>(std::max(kSmallCacheBytes, kCacheShare * (limit - needed)));
 }
 
 }  // namespace softmargin::learn

@@ -16,6 +16,7 @@ std::size_t memory_limit();
 
 /// A share of the memory that the process may use, less what these rows need. It does not follow what
 /// happens to be free, because the size of the cache can change the last bits of a result.
-std::size_t default_cache_bytes(const Matrix& rows);
+/// `processes` is how many share the machine, each with as many rows.
+std::size_t default_cache_bytes(const Matrix& rows, std::size_t processes = 1);
 
 }  // namespace softmargin::learn

@@ -174,6 +174,18 @@ std::vector<Index> find_leaves(const Encoding& encoding, std::span<const Branch>
   return leaves;
 }
 
+std::vector<Index> rank_by_leaf(std::vector<Index> leaves) {
+  std::vector<Index> next(leaves.size() + 1);
+  for (const Index leaf : leaves) {
+    ++next[leaf + 1];
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for (Index& place : leaves) {
+    place = next[place]++;
+  }
+  return leaves;
+}
+
 std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows) {
   const std::span<const Index> rank = encoding.spatial_rank();
   auto order = large_vector<Index>(rows.size());

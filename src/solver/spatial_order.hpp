@@ -21,6 +21,8 @@ struct Branch {
 std::vector<Branch> grow_tree(const Encoding& encoding);
 /// For each row, the first place of the leaf that it falls in.
 std::vector<Index> find_leaves(const Encoding& encoding, std::span<const Branch> tree);
+/// Gives each row a place of its own, in the order of those leaves.
+std::vector<Index> rank_by_leaf(std::vector<Index> leaves);
 
 /// The order in which to hold items that lie on `rows`: spatial if the encoding has one, else as given.
 std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows);

@@ -1,7 +1,11 @@
-add_library(learn_tests OBJECT classes_test.cpp explain_test.cpp fit_test.cpp interface_test.cpp pitfalls_test.cpp support.cpp
+add_library(learn_support STATIC support.cpp)
+softmargin_test_sources(learn_support)
+target_link_libraries(learn_support PUBLIC softmargin_validate)
+
+add_library(learn_tests OBJECT classes_test.cpp explain_test.cpp fit_test.cpp interface_test.cpp pitfalls_test.cpp
   metrics_test.cpp tune_test.cpp types_test.cpp)
 softmargin_test_sources(learn_tests)
-target_link_libraries(learn_tests PUBLIC softmargin_validate GTest::gmock GTest::gtest_main)
+target_link_libraries(learn_tests PUBLIC learn_support softmargin_validate GTest::gmock GTest::gtest_main)
 
 add_executable(learn_test)
 target_link_libraries(learn_test PRIVATE learn_tests softmargin_validate softmargin_learn softmargin_gpu)

@@ -19,7 +19,7 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// A test that runs once for each device. Without a GPU, the one on cuda is skipped or, if
 /// SOFTMARGIN_REQUIRE_GPU is 1, fails.
-class OnDevice : public testing::TestWithParam<const char*> {
+class OnDevice : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override;
 

@@ -1,0 +1,7 @@
+#include "harness/harness.hpp"
+
+namespace {
+
+const softmargin::harness::Scenario scenario({.devices = 2});
+
+}  // namespace
