@@ -5,6 +5,7 @@ add_library(softmargin_cpu STATIC
   cached_rows.cpp
   dense_rows.cpp
   engine.cpp
+  kernel_rows.cpp
   lattice.cpp
   lattice_rows.cpp
   linear_rows.cpp

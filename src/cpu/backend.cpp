@@ -16,27 +16,11 @@ using solver::Variable;
 constexpr std::size_t kTaskVariables = 8192;
 // A column is cached if a value costs at least this many float features. Below it, memory is the slower way.
 constexpr double kCachedCost = 224;
-
-template <class Real>
-std::unique_ptr<KernelRows<Real>> make_rows(const Context& context, std::span<const Index> rows,
-                                            Arithmetic arithmetic) {
-  if (context.looks_up(arithmetic)) {
-    return make_stored_rows<Real>(context, rows);
-  }
-  if constexpr (std::is_same_v<Real, float>) {
-    if (arithmetic == Arithmetic::bytes) {
-      return make_byte_rows(context, rows);
-    }
-  }
-  if (context.encoding.sparse()) {
-    return make_sparse_rows<Real>(context, rows);
-  }
-  if (context.encoding.is_local()) {
-    return make_boxed_rows<Real>(context, rows);
-  }
-  const bool rbf = context.encoding.kernel().type == KernelType::rbf;
-  return make_dense_rows<Real>(context, rows, rbf && arithmetic != Arithmetic::expansion);
-}
+// A fit stores the whole Gram matrix once it has computed this share of it: half is all that it takes, and
+// most fits that come so far go on to several times as much. The limits keep that step under about a second.
+constexpr double kShareBeforeStoring = 1.0 / 6;
+constexpr std::size_t kMostStoredRows = 8192;
+constexpr double kMostStoringOperations = 2e11;
 
 std::vector<Index> rows_of(std::span<const Variable> variables) {
   auto rows = large_vector<Index>(variables.size());
@@ -46,14 +30,18 @@ std::vector<Index> rows_of(std::span<const Variable> variables) {
 
 /// What a back end shares with those narrowed from it.
 struct Family {
-  const Context& context;
+  Context context;
   int groups;
   std::size_t spare_cache_bytes;
   std::vector<solver::Bucket> buckets = {};
   std::vector<Variable> sample = {};
   std::vector<Variable> tile_variables = {};
   std::tuple<Buffer<float>, Buffer<double>> tile = {};
+  const solver::Backend* tile_owner = nullptr;  ///< set if the tile is that back end's whole Gram matrix
   LatticeNodes nodes = {};
+  double computed_values = 0;
+  Buffer<float> gram = {};  ///< which the context may look up
+  Arithmetic gram_arithmetic = Arithmetic::full;
 };
 
 /// The items at the positions for which keep(position) holds, in order.
@@ -94,6 +82,10 @@ class CpuBackend final : public solver::Backend {
     });
   }
 
+  CpuBackend(const CpuBackend&) = delete;
+  CpuBackend& operator=(const CpuBackend&) = delete;
+  ~CpuBackend() override { disown_tile(); }
+
   Index size() const override { return static_cast<Index>(variables_.size()); }
 
   solver::Survey select(Index width) override {
@@ -108,11 +100,17 @@ class CpuBackend final : public solver::Backend {
   solver::Tile gram_tile(std::span<const Index> positions) override {
     family_->tile_variables = fetch(positions);
     const std::vector<Index> rows = rows_of(family_->tile_variables);
-    return {family_->tile_variables, fill_tile(rows, rows)};
+    const bool is_whole = rows.size() == variables_.size();
+    if (!is_whole || family_->tile_owner != this) {
+      fill_tile(rows, rows);
+      family_->tile_owner = is_whole ? this : nullptr;
+    }
+    return {family_->tile_variables, tile()};
   }
 
   solver::KernelValues kernel_tile(std::span<const Index> rows) override {
-    return fill_tile(rows_of(variables_), rows);
+    fill_tile(rows_of(variables_), rows);
+    return tile();
   }
 
   std::int64_t apply(std::span<const Move> moves, double negligible) override {
@@ -125,10 +123,19 @@ class CpuBackend final : public solver::Backend {
     if (moves.empty() || variables_.empty()) {
       return 0;
     }
+    const bool are_own =
+        std::ranges::none_of(moves, [](const Move& move) { return move.position == solver::kNone; });
+    if (are_own && family_->tile_owner == this && !is_linear()) {
+      std::visit([&](const auto* values) { subtract_tile(values, moves); }, tile());
+      return 0;
+    }
+    const std::int64_t stored = are_own ? store_gram_if_due(moves.size()) : 0;
     if (!rows_) {
       rows_ = arithmetic_ == Arithmetic::full ? lay_out<double>() : lay_out<float>();
     }
-    return rows_->subtract(moves, negligible, selection_.residuals());
+    const std::int64_t values = rows_->subtract(moves, negligible, selection_.residuals());
+    family_->computed_values += static_cast<double>(values);
+    return stored + values;
   }
 
   bool sums_moves_first() const override { return uses_lattice(); }
@@ -173,7 +180,11 @@ class CpuBackend final : public solver::Backend {
   void reset(Arithmetic arithmetic) override {
     if (arithmetic != arithmetic_) {
       rows_.reset();
+      disown_tile();
       arithmetic_ = arithmetic;
+    }
+    if (!family_->gram.empty() && arithmetic != Arithmetic::full && arithmetic != family_->gram_arithmetic) {
+      family_->context.gram.reset();
     }
     for_each_variable(
         [&](std::size_t at, const Variable& variable) { selection_.set(at, variable, variable.target); });
@@ -187,6 +198,13 @@ class CpuBackend final : public solver::Backend {
   }
 
  private:
+  bool is_linear() const { return family_->context.encoding.kernel().type == KernelType::linear; }
+
+  bool is_worth_caching() const {
+    const Encoding& encoding = family_->context.encoding;
+    return !encoding.is_local() && value_cost(encoding, arithmetic_) >= kCachedCost;
+  }
+
   bool uses_lattice() const {
     return arithmetic_ != Arithmetic::full && !family_->context.gram &&
            fits_lattice(family_->context.encoding);
@@ -214,7 +232,7 @@ class CpuBackend final : public solver::Backend {
     if (context.looks_up(arithmetic_)) {
       return make_stored_rows<Real>(context, rows);
     }
-    if (context.encoding.kernel().type == KernelType::linear) {
+    if (is_linear()) {
       return make_linear_rows(context, rows);
     }
     if (uses_lattice()) {
@@ -224,9 +242,7 @@ class CpuBackend final : public solver::Backend {
                                });
     }
     auto laid_out = make_rows<Real>(context, rows, arithmetic_);
-    const double per_value = arithmetic_ == Arithmetic::bytes ? 0.25 : context.encoding.sparse() ? 3 : 1;
-    if (context.encoding.is_local() ||
-        per_value * static_cast<double>(context.encoding.row_length()) < kCachedCost) {
+    if (!is_worth_caching()) {
       return laid_out;
     }
     const auto recurs = [this](const Move& move) {
@@ -237,29 +253,61 @@ class CpuBackend final : public solver::Backend {
                                   family_->spare_cache_bytes);
   }
 
-  solver::KernelValues fill_tile(std::span<const Index> rows, std::span<const Index> columns) {
-    if (arithmetic_ == Arithmetic::full) {
-      return fill_tile_as<double>(rows, columns);
+  /// Before an update by so many moves. Returns the number of kernel values that it computes.
+  std::int64_t store_gram_if_due(std::size_t moves) {
+    Context& context = family_->context;
+    const auto count = static_cast<std::size_t>(context.encoding.rows());
+    const std::size_t stride = solver::tile_stride(count);
+    const double values = static_cast<double>(count) * static_cast<double>(count);
+    if (context.gram || !family_->gram.empty() || arithmetic_ == Arithmetic::full || !is_worth_caching() ||
+        context.encoding.guest_room() > 0 || count > kMostStoredRows ||
+        values * value_cost(context.encoding, arithmetic_) > kMostStoringOperations ||
+        family_->computed_values + static_cast<double>(moves * variables_.size()) <
+            kShareBeforeStoring * values ||
+        count * stride * sizeof(float) > family_->spare_cache_bytes) {
+      return 0;
     }
-    return fill_tile_as<float>(rows, columns);
+    rows_.reset();
+    std::vector<Index> rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
+    family_->gram = Buffer<float>(count * stride);
+    store_values(context, arithmetic_, rows, rows, family_->gram.data());
+    family_->spare_cache_bytes -= count * stride * sizeof(float);
+    family_->gram_arithmetic = arithmetic_;
+    context.gram = family_->gram.data();
+    context.gram_stride = stride;
+    return static_cast<std::int64_t>(values / 2);
   }
 
   template <class Real>
-  const Real* fill_tile_as(std::span<const Index> rows, std::span<const Index> columns) {
-    const std::size_t stride = solver::tile_stride(rows.size());
-    auto& tile = std::get<Buffer<Real>>(family_->tile);
-    if (tile.size() < columns.size() * stride) {
-      tile = Buffer<Real>(std::bit_ceil(columns.size() * stride));
-    }
-    std::vector<Move> moves(columns.size());
-    std::vector<Real*> places(columns.size());
-    for (std::size_t k = 0; k < columns.size(); ++k) {
-      moves[k].row = columns[k];
-      places[k] = &tile[k * stride];
-      std::fill(places[k] + rows.size(), places[k] + stride, 0);
-    }
-    make_rows<Real>(family_->context, rows, arithmetic_)->store(moves, places);
-    return tile.data();
+  void subtract_tile(const Real* values, std::span<const Move> moves) {
+    std::vector<solver::WeightedColumn<Real>> columns(moves.size());
+    std::ranges::transform(moves, columns.begin(), [&](const Move& move) {
+      return solver::WeightedColumn<Real>{values + move.position * solver::tile_stride(variables_.size()),
+                                          -move.delta};
+    });
+    add_stored(columns, variables_.size(), selection_.residuals().values);
+    selection_.residuals().mark(0, variables_.size());
+  }
+
+  void disown_tile() { family_->tile_owner = family_->tile_owner == this ? nullptr : family_->tile_owner; }
+
+  solver::KernelValues tile() const {
+    const auto& [floats, doubles] = family_->tile;
+    return arithmetic_ == Arithmetic::full ? solver::KernelValues(doubles.data()) : floats.data();
+  }
+
+  void fill_tile(std::span<const Index> rows, std::span<const Index> columns) {
+    const auto fill = [&]<class Real>(Buffer<Real>& values) {
+      if (const std::size_t size = columns.size() * solver::tile_stride(rows.size()); values.size() < size) {
+        values = Buffer<Real>(std::bit_ceil(size));
+      }
+      store_values(family_->context, arithmetic_, rows, columns, values.data());
+    };
+    family_->tile_owner = nullptr;
+    family_->computed_values += static_cast<double>(rows.size() * columns.size()) / 2;
+    auto& [floats, doubles] = family_->tile;
+    arithmetic_ == Arithmetic::full ? fill(doubles) : fill(floats);
   }
 
   std::shared_ptr<Family> family_;

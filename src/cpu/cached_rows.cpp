@@ -27,10 +27,10 @@ class CachedRows final : public RowProduct {
     const std::size_t room = spare_bytes_ > held_bytes_ ? (spare_bytes_ - held_bytes_) / 2 / column_bytes : 0;
     std::vector<Move> admitted;
     std::vector<Move> uncached;
-    std::vector<Term> terms;
+    std::vector<solver::WeightedColumn<Real>> terms;
     for (const Move& move : moves) {
       if (const auto found = columns_.find(encoding_.key(move.row)); found != columns_.end()) {
-        terms.push_back({found->second, static_cast<Real>(move.delta)});
+        terms.push_back({found->second, -move.delta});
       } else {
         (admitted.size() < room && recurs_(move) ? admitted : uncached).push_back(move);
       }
@@ -45,45 +45,17 @@ class CachedRows final : public RowProduct {
       for (const Move& move : admitted) {
         places.push_back(slab + places.size() * stride);
         columns_.emplace(encoding_.key(move.row), places.back());
-        terms.push_back({places.back(), static_cast<Real>(move.delta)});
+        terms.push_back({places.back(), -move.delta});
       }
       rows_->store(admitted, places);
       values += static_cast<std::int64_t>(admitted.size() * count_);
     }
-    subtract_terms(std::move(terms), residuals);
+    add_stored(terms, count_, residuals.values);
+    residuals.mark(0, count_);
     return values;
   }
 
  private:
-  struct Term {
-    const Real* column;
-    Real weight;
-  };
-
-  void subtract_terms(std::vector<Term> terms, Residuals residuals) const {
-    constexpr std::size_t kStreams = 8;
-    constexpr std::size_t kBlockRows = 2048;
-    if (terms.empty()) {
-      return;
-    }
-    terms.resize(blocks_of(terms.size(), kStreams) * kStreams, {terms[0].column, 0});
-    for_each_block(count_, kBlockRows, [&](std::size_t first, std::size_t last) {
-      double* __restrict out = residuals.values;
-      for (std::size_t k = 0; k < terms.size(); k += kStreams) {
-        std::array<Term, kStreams> own;
-        std::copy_n(&terms[k], kStreams, own.begin());
-        for (std::size_t i = first; i < last; ++i) {
-          Real sum = 0;
-          for (const Term& term : own) {
-            sum += term.weight * term.column[i];
-          }
-          out[i] -= sum;
-        }
-      }
-    });
-    std::fill_n(residuals.changed, blocks_of(count_, kPanelRows), 1);
-  }
-
   const Encoding& encoding_;
   std::unique_ptr<KernelRows<Real>> rows_;
   std::size_t count_;

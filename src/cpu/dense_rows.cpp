@@ -1,6 +1,5 @@
-#include <numeric>
-
 #include "cpu/kernel_rows.hpp"
+#include "solver/row_algebra.hpp"
 
 namespace softmargin::cpu {
 namespace {
@@ -25,18 +24,7 @@ class DenseLayout {
         values_(blocks_of(rows.size(), kRows) * kRows * features_),
         terms_(blocks_of(rows.size(), kRows) * kRows) {
     for_each_block(terms_.size(), kRows * block_for(4 * kRows * features_),
-                   [&](std::size_t first, std::size_t last) {
-                     std::vector<double> scratch(features_);
-                     std::vector<Real> row(features_);
-                     for (std::size_t at = first; at < last; ++at) {
-                       const double norm = convert(rows[std::min(at, rows.size() - 1)], scratch, row.data());
-                       terms_[at] = static_cast<Real>(argument_.row_term(norm));
-                       Real* place = &values_[at / kRows * kRows * features_ + at % kRows];
-                       for (std::size_t f = 0; f < features_; ++f) {
-                         place[f * kRows] = row[f];
-                       }
-                     }
-                   });
+                   [&](std::size_t first, std::size_t last) { lay_out(rows, first, last); });
   }
 
   Columns columns(std::span<const Move> moves, double /*negligible*/) const {
@@ -47,6 +35,7 @@ class DenseLayout {
     for_each_block(moves.size(), block_for(2 * features_), [&](std::size_t first, std::size_t last) {
       std::vector<double> scratch(features_);
       for (std::size_t k = first; k < last; ++k) {
+        context_.encoding.prefetch(moves[std::min(k + kLookAhead, last - 1)].row);
         const double norm = convert(moves[k].row, scratch, &columns.values[k * features_]);
         columns.terms[k] = static_cast<Real>(argument_.column_term(norm));
       }
@@ -65,6 +54,31 @@ class DenseLayout {
   }
 
  private:
+  static constexpr std::size_t kLookAhead = 4;
+
+  /// Fills whole panels, a cache line of each feature at a time. Rows past the end are zeros.
+  void lay_out(std::span<const Index> rows, std::size_t first, std::size_t last) {
+    constexpr std::size_t kLine = 64 / sizeof(Real);
+    std::vector<double> scratch(features_);
+    std::vector<Real> group(kLine * features_);
+    for (std::size_t start = first; start < last; start += kLine) {
+      const std::size_t count = std::min(kLine, rows.size() - std::min(start, rows.size()));
+      for (std::size_t k = 0; k < count; ++k) {
+        context_.encoding.prefetch(rows[std::min(start + k + kLookAhead, rows.size() - 1)]);
+        const double norm = convert(rows[start + k], scratch, &group[k * features_]);
+        terms_[start + k] = static_cast<Real>(argument_.row_term(norm));
+      }
+      std::fill_n(terms_.data() + start + count, kLine - count, 0);
+      Real* place = &values_[start / kRows * kRows * features_ + start % kRows];
+      for (std::size_t f = 0; f < features_; ++f, place += kRows) {
+        std::fill_n(place, kLine, 0);
+        for (std::size_t k = 0; k < count; ++k) {
+          place[k] = group[k * features_ + f];
+        }
+      }
+    }
+  }
+
   /// Writes a scaled row, and returns the squared norm that its terms need.
   double convert(Index row, std::vector<double>& scratch, Real* out) const {
     context_.encoding.read(row, scratch.data());
@@ -73,7 +87,7 @@ class DenseLayout {
       out[f] = static_cast<Real>(scratch[f] * scale);
       scratch[f] = out[f];
     }
-    return differences_ ? 0 : std::transform_reduce(scratch.begin(), scratch.end(), scratch.begin(), 0.0);
+    return differences_ ? 0 : solver::linear::dot(scratch, scratch);
   }
 
   const Context& context_;

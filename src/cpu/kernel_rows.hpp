@@ -12,6 +12,7 @@
 #include "data/buffer.hpp"
 #include "data/parallel.hpp"
 #include "solver/backend.hpp"
+#include "solver/column_sums.hpp"
 
 namespace softmargin::cpu {
 
@@ -27,6 +28,10 @@ constexpr std::size_t padded_rows(std::size_t rows) {
 struct Residuals {
   double* values = nullptr;         ///< aligned, padded_rows() long
   std::uint8_t* changed = nullptr;  ///< one flag for each kPanelRows values, set by whoever writes them
+
+  void mark(std::size_t first, std::size_t last) const {
+    std::fill(changed + first / kPanelRows, changed + blocks_of(last, kPanelRows), 1);
+  }
 };
 
 /// Some rows of an encoded matrix, laid out for one arithmetic.
@@ -42,14 +47,17 @@ class KernelRows : public RowProduct {
  public:
   /// out[k][i] = K(row i, moves[k].row), for i up to the end of the last panel.
   virtual void store(std::span<const Move> moves, std::span<Real* const> out) = 0;
+  /// The same where the moves name these rows, in order. It may leave out the values with i < k.
+  virtual void store_half(std::span<const Move> moves, std::span<Real* const> out) { store(moves, out); }
 };
 
 /// What a layout needs from its engine.
 struct Context {
   const Encoding& encoding;
   Products products;
-  /// [rows][rows]: a precomputed kernel, or values that stand in for every arithmetic but the last.
+  /// [rows][gram_stride]: a precomputed kernel, or values that stand in for every arithmetic but the last.
   std::optional<solver::KernelValues> gram = {};
+  std::size_t gram_stride = encoding.rows();
 
   bool looks_up(solver::Arithmetic arithmetic) const {
     return gram &&
@@ -68,6 +76,29 @@ template <class Real>
 std::unique_ptr<KernelRows<Real>> make_stored_rows(const Context& context, std::span<const Index> rows);
 std::unique_ptr<KernelRows<float>> make_byte_rows(const Context& context, std::span<const Index> rows);
 std::unique_ptr<RowProduct> make_linear_rows(const Context& context, std::span<const Index> rows);
+
+/// Whichever of those suits the encoding and the arithmetic.
+template <class Real>
+std::unique_ptr<KernelRows<Real>> make_rows(const Context& context, std::span<const Index> rows,
+                                            solver::Arithmetic arithmetic);
+
+/// What computing one kernel value costs, in dense float features.
+double value_cost(const Encoding& encoding, solver::Arithmetic arithmetic);
+
+/// Writes K(rows[i], columns[k]) as [columns][tile_stride(rows.size())], with finite padding. If the two are
+/// one span, it computes only half where that pays.
+template <class Real>
+void store_values(const Context& context, solver::Arithmetic arithmetic, std::span<const Index> rows,
+                  std::span<const Index> columns, Real* out);
+
+/// residuals[i] += the weighted columns, for `count` rows.
+template <class Real>
+void add_stored(const std::vector<solver::WeightedColumn<Real>>& columns, std::size_t count,
+                double* residuals) {
+  constexpr std::size_t kLeastRows = 1024;  // of one task: longer runs of a column stream better
+  for_each_block(count, kLeastRows * block_for(kLeastRows * columns.size() / 4),
+                 [&](std::size_t first, std::size_t last) { add_columns(columns, first, last, residuals); });
+}
 
 /// Keeps the columns of moves that pass `recurs`, in at most half of `spare_bytes`, which it lowers by what
 /// it holds: the other half is for the back ends narrowed from its own.
@@ -128,8 +159,13 @@ class PanelRows final : public KernelRows<Real> {
     run(moves, 0, {.stored = out.data()}, {});
   }
 
+  void store_half(std::span<const Move> moves, std::span<Real* const> out) override {
+    run(moves, 0, {.stored = out.data()}, {}, true);
+  }
+
  private:
-  std::int64_t run(std::span<const Move> moves, double negligible, Output<Real> output, Residuals residuals) {
+  std::int64_t run(std::span<const Move> moves, double negligible, Output<Real> output, Residuals residuals,
+                   bool is_half = false) {
     output.type = kernel_.type;
     output.degree = kernel_.type == KernelType::poly ? kernel_.degree : 1;
     const auto columns = layout_.columns(moves, negligible);
@@ -143,12 +179,13 @@ class PanelRows final : public KernelRows<Real> {
       for (std::size_t panel = first; panel < last; ++panel) {
         own.first_row = panel * Layout::kRows;
         own.residuals = residuals.values == nullptr ? nullptr : residuals.values + own.first_row;
+        const std::size_t end = std::min(own.first_row + Layout::kRows, rows_);
+        own.most_columns = is_half ? end : moves.size();
         const std::size_t count = layout_.run(panel, columns, own);
         if (count > 0 && residuals.changed != nullptr) {
-          std::fill_n(residuals.changed + own.first_row / kPanelRows, blocks_of(Layout::kRows, kPanelRows),
-                      1);
+          residuals.mark(own.first_row, end);
         }
-        computed += count * std::min(Layout::kRows, rows_ - own.first_row);
+        computed += count * (end - own.first_row);
       }
       values += static_cast<std::int64_t>(computed);
     });

@@ -12,7 +12,7 @@ class LinearRows final : public RowProduct {
 
   std::int64_t subtract(std::span<const Move> moves, double /*negligible*/, Residuals residuals) override {
     solver::subtract_dots(encoding_, rows_, solver::combine_rows(encoding_, moves), residuals.values);
-    std::fill_n(residuals.changed, blocks_of(rows_.size(), kPanelRows), 1);
+    residuals.mark(0, rows_.size());
     return static_cast<std::int64_t>(rows_.size() + moves.size());
   }
 

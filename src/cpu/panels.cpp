@@ -50,19 +50,22 @@ void dense(const DensePanel<Real>& panel, const Output<Real>& out) {
   panel.row_terms == nullptr ? dense_tiles<Real, true>(panel, out) : dense_tiles<Real, false>(panel, out);
 }
 
-template <class Real, std::size_t Rows>
-HWY_NOINLINE void sparse_tiles(const SparsePanel<Real>& given, const Output<Real>& out) {
-  constexpr std::size_t kVectors = std::min<std::size_t>(8, Rows / kLanes<Real>);
+template <class Real>
+void sparse(const SparsePanel<Real>& given, const Output<Real>& out) {
+  constexpr std::size_t kVectors = 8;
   const SparsePanel<Real> panel = given;
   const Tag<Real> d;
   const auto produce = [&](std::size_t row, std::size_t column, Vector<Real>* tile) SOFTMARGIN_INLINE_LAMBDA {
+    Real* start = panel.start + column * panel.start_stride + row;
     SOFTMARGIN_UNROLL
     for (std::size_t v = 0; v < kVectors; ++v) {
-      tile[v] = hn::Add(hn::Set(d, panel.column_terms[column]),
-                        hn::Load(d, panel.row_terms + row + v * kLanes<Real>));
+      const auto terms = hn::Add(hn::Set(d, panel.column_terms[column]),
+                                 hn::Load(d, panel.row_terms + row + v * kLanes<Real>));
+      tile[v] = hn::Add(terms, hn::Load(d, start + v * kLanes<Real>));
+      hn::Store(hn::Zero(d), d, start + v * kLanes<Real>);
     }
-    for (std::int64_t at = panel.offsets[column]; at < panel.offsets[column + 1]; ++at) {
-      const Real* rows = panel.table + row + panel.slots[panel.features[at]] * Rows;
+    for (std::int32_t at = panel.offsets[column]; at < panel.offsets[column + 1]; ++at) {
+      const Real* rows = panel.table + row + panel.slots[at] * kSparsePanelRows;
       const auto z = hn::Set(d, panel.values[at]);
       SOFTMARGIN_UNROLL
       for (std::size_t v = 0; v < kVectors; ++v) {
@@ -70,13 +73,7 @@ HWY_NOINLINE void sparse_tiles(const SparsePanel<Real>& given, const Output<Real
       }
     }
   };
-  sweep<Real, Rows, 1, kVectors>(panel.count, out, produce);
-}
-
-template <class Real>
-void sparse(const SparsePanel<Real>& panel, const Output<Real>& out) {
-  panel.rows == kSparsePanelRows ? sparse_tiles<Real, kSparsePanelRows>(panel, out)
-                                 : sparse_tiles<Real, kNarrowPanelRows>(panel, out);
+  sweep<Real, kSparsePanelRows, 1, kVectors>(panel.count, out, produce);
 }
 
 /// sum + the four products, in each lane, of x's unsigned bytes and z's signed bytes.

@@ -12,7 +12,6 @@ namespace softmargin::cpu {
 
 constexpr std::size_t kPanelRows = 64;
 constexpr std::size_t kSparsePanelRows = 128;  // wider, to spread the cost of walking a column's indices
-constexpr std::size_t kNarrowPanelRows = 16;   // for long sparse rows, whose index would be too large
 /// Column arrays can be read this far past their end, and hold finite numbers there.
 constexpr std::size_t kColumnPadding = 16;
 
@@ -26,6 +25,7 @@ struct Output {
   double* residuals = nullptr;
   Real* const* stored = nullptr;
   std::size_t first_row = 0;
+  std::size_t most_columns = SIZE_MAX;  ///< any after these may be left out
 };
 
 /// t = row_term + column_term + <x, z> or, without row terms, t = column_term - |x - z|^2.
@@ -54,18 +54,18 @@ struct BytePanel {
   float offset = 0;
 };
 
-/// t = row_term + column_term + <x, z>, through an index from each feature to the panel's values of it.
+/// t = start + row_term + column_term + <x, z>, where the columns are sparse and the rows are a dense table.
 template <class Real>
 struct SparsePanel {
-  std::size_t rows = kSparsePanelRows;  ///< or kNarrowPanelRows
-  const std::int32_t* slots = nullptr;  ///< by feature; slot 0 is all zeros
-  const Real* table = nullptr;          ///< [slots][rows]
+  const Real* table = nullptr;  ///< [slots][kSparsePanelRows]
   const Real* row_terms = nullptr;
   std::size_t count = 0;
-  const std::int64_t* offsets = nullptr;  ///< the columns, compressed
-  const std::int32_t* features = nullptr;
+  const std::int32_t* offsets = nullptr;  ///< the columns, compressed
+  const std::int32_t* slots = nullptr;
   const Real* values = nullptr;
   const Real* column_terms = nullptr;
+  Real* start = nullptr;  ///< [count][start_stride]; what is read is set to 0
+  std::size_t start_stride = 0;
 };
 
 constexpr std::size_t kGroupColumns = 16;

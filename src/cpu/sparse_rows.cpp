@@ -3,11 +3,120 @@
 namespace softmargin::cpu {
 namespace {
 
-// The most features that a wide panel usually indexes. Each takes 512 bytes in float, in each thread.
-constexpr std::size_t kMostIndexed = 32768;
+// With more features than this most are rare, and a longer panel spreads the cost of looking them up.
+constexpr Index kFewFeatures = 1024;
+constexpr std::size_t kLongPanelRows = 4 * kSparsePanelRows;
+// A feature is common in a panel if one row in so many has it: then vectors are faster than a list.
+constexpr std::size_t kCommonShare = 24;
+constexpr std::size_t kMostCommon = 4096;  // bounds each thread's table
+constexpr std::size_t kChunkColumns = 24;  // whose products stay in the first-level cache
 
-/// Sparse rows stay where the encoding keeps them. Each panel is indexed by feature just before its product,
-/// which then costs one vector operation for each value that a column stores.
+/// One panel by feature: a dense table of the common features, and for each other a list of its rows.
+/// Each thread keeps one.
+template <class Real>
+class PanelIndex {
+ public:
+  PanelIndex()
+      : starts_(kChunkColumns * kLongPanelRows),
+        slots_(kChunkColumns * kMostCommon + 1),
+        values_(slots_.size()) {
+    std::ranges::fill(starts_, 0);
+  }
+
+  /// for_each(visit) calls visit(row in the panel, feature, value) for each of `stored` values.
+  template <class ForEach>
+  void build(std::size_t rows, std::size_t features, std::size_t stored, const ForEach& for_each) {
+    for (const Index f : seen_) {
+      places_[f] = {};
+    }
+    seen_.clear();
+    places_.resize(std::max(places_.size(), features));
+    entries_.resize(std::max(entries_.size(), stored));
+    seen_.resize(stored + 1);
+    std::size_t distinct = 0;
+    for_each([&](std::size_t /*row*/, Index f, Real /*value*/) {
+      seen_[distinct] = f;
+      distinct += places_[f].count++ == 0 ? 1 : 0;
+    });
+    seen_.resize(distinct);
+
+    common_ = 0;
+    std::size_t listed = 0;
+    for (const Index f : seen_) {
+      const std::size_t count = places_[f].count;
+      const bool is_common = kCommonShare * count >= rows && common_ < kMostCommon;
+      places_[f] = {static_cast<std::int64_t>(is_common ? common_++ : listed), is_common ? kCommon : 0};
+      listed += is_common ? 0 : count;
+    }
+    table_.resize(std::max(table_.size(), rows * common_));
+    std::fill_n(table_.begin(), rows * common_, 0);
+    for_each([&](std::size_t row, Index f, Real value) {
+      if (Place& place = places_[f]; place.count == kCommon) {
+        table_[(row / kSparsePanelRows * common_ + place.first) * kSparsePanelRows + row % kSparsePanelRows] =
+            value;
+      } else {
+        entries_[place.first + place.count++] = {static_cast<std::int32_t>(row), value};
+      }
+    });
+  }
+
+  /// Takes up to kChunkColumns columns: multiplies their rare features, and lists their common ones.
+  void take_columns(std::span<const std::int64_t> offsets, const Index* features, const Real* values) {
+    std::int32_t listed = 0;
+    for (std::size_t k = 0; k + 1 < offsets.size(); ++k) {
+      Real* products = &starts_[k * kLongPanelRows];
+      for (std::int64_t at = offsets[k]; at < offsets[k + 1]; ++at) {
+        const Place place = places_[features[at]];
+        const Real z = values[at];
+        slots_[listed] = static_cast<std::int32_t>(place.first);
+        values_[listed] = z;
+        listed += place.count == kCommon ? 1 : 0;
+        for (std::int64_t entry = place.first; entry < place.first + place.count; ++entry) {
+          products[entries_[entry].row] += entries_[entry].value * z;
+        }
+      }
+      offsets_[k + 1] = listed;
+    }
+  }
+
+  /// Those columns against kSparsePanelRows rows, from `first` on.
+  SparsePanel<Real> part(std::size_t first, const Real* row_terms, std::size_t count,
+                         const Real* column_terms) {
+    return {table_.data() + first * common_,
+            row_terms,
+            count,
+            offsets_.data(),
+            slots_.data(),
+            values_.data(),
+            column_terms,
+            starts_.data() + first,
+            kLongPanelRows};
+  }
+
+ private:
+  static constexpr std::int64_t kCommon = -1;
+
+  struct Place {
+    std::int64_t first : 48 = 0;  // of its entries, or its slot in the table
+    std::int64_t count : 16 = 0;  // or kCommon
+  };
+  struct Entry {
+    std::int32_t row;
+    Real value;
+  };
+
+  std::vector<Place> places_;  // by feature
+  Buffer<Index> seen_;
+  Buffer<Entry> entries_;
+  std::size_t common_ = 0;
+  Buffer<Real> table_;   // [rows / kSparsePanelRows][common_][kSparsePanelRows]
+  Buffer<Real> starts_;  // [kChunkColumns][kLongPanelRows]; all zeros between chunks
+  std::array<std::int32_t, kChunkColumns + 1> offsets_ = {};
+  Buffer<std::int32_t> slots_;
+  Buffer<Real> values_;
+};
+
+/// Sparse rows stay where the encoding keeps them. Each panel is indexed by feature just before its product.
 template <class Real, std::size_t Rows>
 class SparseLayout {
  public:
@@ -60,53 +169,36 @@ class SparseLayout {
     for (const Index row : own) {
       stored += source_.offsets[row + 1] - source_.offsets[row];
     }
-    // Between calls every slot is 0. Nothing below this allocation throws.
-    thread_local Scratch scratch;
-    const std::size_t features = context_.encoding.features();
-    scratch.reserve(features, std::min(stored, features));
-    std::int32_t* slots = scratch.slots.data();
-    Real* table = scratch.table.data();
-    Index* seen = scratch.seen.data();
-
-    std::int32_t used = 0;
-    std::fill_n(table, kRows, 0);
-    for (std::size_t k = 0; k < own.size(); ++k) {
-      for (std::int64_t at = source_.offsets[own[k]], end = source_.offsets[own[k] + 1]; at < end; ++at) {
-        const Index f = source_.features[at];
-        if (slots[f] == 0) {
-          seen[used] = f;
-          slots[f] = ++used;
-          std::fill_n(table + used * kRows, kRows, 0);
+    thread_local PanelIndex<Real> index;
+    index.build(kRows, context_.encoding.features(), stored, [&](const auto& visit) {
+      for (std::size_t k = 0; k < own.size(); ++k) {
+        for (std::int64_t at = source_.offsets[own[k]], end = source_.offsets[own[k] + 1]; at < end; ++at) {
+          visit(k, source_.features[at], value(at));
         }
-        table[slots[f] * kRows + k] = value(at);
+      }
+    });
+    const std::size_t all = std::min(columns.terms.size(), out.most_columns);
+    for (std::size_t column = 0; column < all; column += kChunkColumns) {
+      const std::size_t count = std::min(kChunkColumns, all - column);
+      index.take_columns(std::span(columns.offsets).subspan(column, count + 1), columns.features.data(),
+                         columns.values.data());
+      for (std::size_t row = 0; row < own.size(); row += kSparsePanelRows) {
+        Output<Real> part = out;
+        part.first_row += row;
+        if (out.stored != nullptr) {
+          part.stored += column;
+        } else {
+          part.weights += column;
+          part.residuals += row;
+        }
+        context_.products.of<Real>().sparse(
+            index.part(row, &terms_[part.first_row], count, &columns.terms[column]), part);
       }
     }
-    context_.products.of<Real>().sparse(
-        {kRows, slots, table, &terms_[panel * kRows], columns.terms.size(), columns.offsets.data(),
-         columns.features.data(), columns.values.data(), columns.terms.data()},
-        out);
-    std::for_each(seen, seen + used, [slots](Index f) { slots[f] = 0; });
-    if (scratch.table.size() > 2 * kMostIndexed * kSparsePanelRows) {  // a few very long rows
-      scratch.table = Buffer<Real>();
-    }
-    return columns.terms.size();
+    return all;
   }
 
  private:
-  struct Scratch {
-    std::vector<std::int32_t> slots;
-    Buffer<Index> seen;
-    Buffer<Real> table;
-
-    void reserve(std::size_t features, std::size_t distinct) {
-      slots.resize(std::max(slots.size(), features));
-      seen.resize(std::max(seen.size(), distinct));
-      if (table.size() < (distinct + 1) * kRows) {
-        table = Buffer<Real>((distinct + distinct / 2 + 1) * kRows);
-      }
-    }
-  };
-
   Real value(std::int64_t at) const { return static_cast<Real>(source_.values[at] * argument_.scale); }
 
   double norm(Index row) const {
@@ -130,9 +222,8 @@ class SparseLayout {
 
 template <class Real>
 std::unique_ptr<KernelRows<Real>> make_sparse_rows(const Context& context, std::span<const Index> rows) {
-  if (std::min<std::size_t>(context.encoding.features(), kSparsePanelRows * context.encoding.row_length()) >
-      kMostIndexed) {
-    return std::make_unique<PanelRows<Real, SparseLayout<Real, kNarrowPanelRows>>>(context, rows);
+  if (context.encoding.features() > kFewFeatures) {
+    return std::make_unique<PanelRows<Real, SparseLayout<Real, kLongPanelRows>>>(context, rows);
   }
   return std::make_unique<PanelRows<Real, SparseLayout<Real, kSparsePanelRows>>>(context, rows);
 }

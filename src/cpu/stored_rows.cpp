@@ -7,23 +7,41 @@ namespace {
 template <class Real, class Stored>
 class StoredRows final : public KernelRows<Real> {
  public:
-  StoredRows(const Stored* matrix, std::size_t stride, std::span<const Index> rows)
-      : matrix_(matrix), stride_(stride), rows_(rows.begin(), rows.end()) {}
+  StoredRows(const Stored* matrix, const Context& context, std::span<const Index> rows)
+      : matrix_(matrix),
+        width_(context.encoding.rows()),
+        stride_(context.gram_stride),
+        rows_(rows.begin(), rows.end()) {}
 
   std::int64_t subtract(std::span<const Move> moves, double /*negligible*/, Residuals residuals) override {
-    constexpr std::size_t kLeastRows = 2048;  // of one task: longer runs of a column stream better
-    for_each_block(rows_.size(), std::max(kLeastRows, block_for(moves.size())),
-                   [&](std::size_t first, std::size_t last) {
-                     double* __restrict out = residuals.values;
-                     for (const Move& move : moves) {
-                       const Stored* column = matrix_ + move.row * stride_;
-                       const double delta = move.delta;
-                       for (std::size_t i = first; i < last; ++i) {
-                         out[i] -= delta * column[rows_[i]];
+    // Scattered rows touch every cache line of a column anyway, and whole columns add up several times
+    // faster.
+    constexpr std::size_t kLeastShare = 6;
+    if (kLeastShare * rows_.size() >= width_) {
+      std::vector<solver::WeightedColumn<Stored>> columns(moves.size());
+      std::ranges::transform(moves, columns.begin(), [&](const Move& move) {
+        return solver::WeightedColumn<Stored>{matrix_ + move.row * stride_, move.delta};
+      });
+      std::vector<double> sums(width_);
+      add_stored(columns, width_, sums.data());
+      for (std::size_t i = 0; i < rows_.size(); ++i) {
+        residuals.values[i] -= sums[rows_[i]];
+      }
+    } else {
+      constexpr std::size_t kLeastRows = 512;  // of one task
+      for_each_block(rows_.size(), std::max(kLeastRows, block_for(moves.size())),
+                     [&](std::size_t first, std::size_t last) {
+                       double* __restrict out = residuals.values;
+                       for (const Move& move : moves) {
+                         const Stored* column = matrix_ + move.row * stride_;
+                         const double delta = move.delta;
+                         for (std::size_t i = first; i < last; ++i) {
+                           out[i] -= delta * column[rows_[i]];
+                         }
                        }
-                     }
-                   });
-    std::fill_n(residuals.changed, blocks_of(rows_.size(), kPanelRows), 1);
+                     });
+    }
+    residuals.mark(0, rows_.size());
     return static_cast<std::int64_t>(rows_.size() * moves.size());
   }
 
@@ -38,6 +56,7 @@ class StoredRows final : public KernelRows<Real> {
 
  private:
   const Stored* matrix_;
+  std::size_t width_;
   std::size_t stride_;
   std::vector<Index> rows_;
 };
@@ -48,7 +67,7 @@ template <class Real>
 std::unique_ptr<KernelRows<Real>> make_stored_rows(const Context& context, std::span<const Index> rows) {
   return std::visit(
       [&]<class Stored>(const Stored* matrix) -> std::unique_ptr<KernelRows<Real>> {
-        return std::make_unique<StoredRows<Real, Stored>>(matrix, context.encoding.rows(), rows);
+        return std::make_unique<StoredRows<Real, Stored>>(matrix, context, rows);
       },
       *context.gram);
 }

@@ -113,6 +113,7 @@ HWY_INLINE void sweep(std::size_t count, const Output<Real>& out, const Produce&
   static_assert(kRun % Columns == 0 && Columns <= kColumnPadding && Rows % (Vectors * kLanes<Real>) == 0);
   constexpr std::size_t kWidth = kLanes<Real>;
   const Tag<Real> d;
+  count = std::min(count, out.most_columns);
   const bool rbf = out.type == KernelType::rbf;
   const Real* weights = out.weights;
   Real* const* stored = out.stored;

@@ -10,6 +10,10 @@ namespace softmargin {
 /// A thread that waits here takes no outside work, so per-thread scratch space survives the call.
 void run_tasks(std::size_t count, const std::function<void(std::size_t)>& task);
 
+/// The same for whole jobs, in order and at most `lanes` at once. If any throw, the rest are not started, and
+/// this throws the first one's exception.
+void run_in_lanes(std::size_t lanes, std::size_t count, const std::function<void(std::size_t)>& job);
+
 /// The number of threads in the current task arena.
 std::size_t thread_count();
 

@@ -1,5 +1,5 @@
 add_library(softmargin_learn STATIC calibration.cpp classes.cpp decision_values.cpp device.cpp explain.cpp
-  folds.cpp formulations.cpp hard_margin.cpp memory.cpp model.cpp precomputed.cpp probability.cpp sweep.cpp
+  folds.cpp formulations.cpp hard_margin.cpp linear_values.cpp memory.cpp model.cpp precomputed.cpp probability.cpp sweep.cpp
   tables.cpp train.cpp trainer.cpp training_set.cpp
   cross_validation.cpp journal.cpp metrics.cpp resume.cpp scaled_rows.cpp tune.cpp)
 target_link_libraries(softmargin_learn PUBLIC softmargin_solver softmargin_cpu softmargin_reference)

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <map>
+#include <mutex>
 #include <numeric>
 
 #include "data/parallel.hpp"
 #include "learn/device.hpp"
+#include "learn/linear_values.hpp"
 #include "learn/precomputed.hpp"
 #include "reference/reference.hpp"
 #include "solver/kernel_sums.hpp"
@@ -21,73 +23,11 @@ constexpr double kTinyOperations = 1e6;
 constexpr double kCpuBatchOperations = 1e11;
 constexpr double kGpuBatchOperations = 1e13;
 constexpr double kReferenceBatchOperations = 1e8;
+// A batch of so many features and decision values stays in a core's cache, and none has more than the most.
+constexpr std::size_t kCachedValues = std::size_t{1} << 18U;
+constexpr std::size_t kMostDecisionValues = std::size_t{1} << 24U;
 
 using Functions = std::span<const DecisionFunction>;
-
-/// f, or 0 if it is a tie. `magnitude` is the size of the terms that it was summed from; with 0, nothing
-/// ties.
-double settle_tie(double value, double magnitude) {
-  if (!std::isfinite(value)) {
-    throw InvalidArgument(
-        "a decision value overflows: the features are far larger than those of the training data");
-  }
-  constexpr double kRounding = 4 * std::numeric_limits<double>::epsilon();
-  return std::abs(value) <= std::max(kTieThreshold * std::min(1.0, magnitude), kRounding * magnitude) ? 0
-                                                                                                      : value;
-}
-
-/// Writes f at each row, `stride` apart.
-void linear_values(const ModelParts& model, const DecisionFunction& function, const Matrix& rows,
-                   double* values, std::size_t stride) {
-  // A table by column where that is no larger than the rows, else a search: memory follows stored values.
-  std::vector<double> table(std::min(rows.columns(), rows.stored_values()));
-  std::vector<std::pair<std::size_t, double>> beyond;
-  function.weights.for_each_value(0, [&](std::size_t column, double weight) {
-    (column < table.size() ? table[column] : beyond.emplace_back(column, 0).second) = weight;
-  });
-  const auto weight_at = [&](std::size_t column) {
-    if (column < table.size()) {
-      return table[column];
-    }
-    const auto found = std::partition_point(beyond.begin(), beyond.end(),
-                                            [&](const auto& entry) { return entry.first < column; });
-    return found != beyond.end() && found->first == column ? found->second : 0;
-  };
-
-  const auto sum_and_magnitude = [&](const Matrix& matrix, std::size_t row) {
-    double sum = 0;
-    double magnitude = std::abs(function.bias);
-    matrix.for_each_value(row, [&](std::size_t column, double value) {
-      const double term = weight_at(column) * value;
-      sum += term;
-      magnitude += std::abs(term);
-    });
-    return std::pair(sum, magnitude);
-  };
-  // At the origin f is the bias alone, which may be pure rounding, so a few support vectors set the scale.
-  constexpr std::size_t kScaleSample = 4;
-  double scale = 0;
-  for (std::size_t k = 0; k < function.support.size();
-       k += blocks_of(function.support.size(), kScaleSample)) {
-    scale = std::max(scale, sum_and_magnitude(model.support_vectors, function.support[k]).second);
-  }
-
-  const std::size_t block = block_for(rows.stored_values() / std::max<std::size_t>(1, rows.rows()));
-  for_each_block(rows.rows(), block, [&](std::size_t first, std::size_t last) {
-    for (std::size_t row = first; row < last; ++row) {
-      const auto [sum, magnitude] = sum_and_magnitude(rows, row);
-      values[row * stride] =
-          settle_tie(sum + function.bias, is_regression(model.type) ? 0 : std::max(scale, magnitude));
-    }
-  });
-}
-
-/// Side by side, for loops that visit thousands of functions at each row.
-std::vector<double> biases_of(Functions functions) {
-  std::vector<double> biases(functions.size());
-  std::ranges::transform(functions, biases.begin(), &DecisionFunction::bias);
-  return biases;
-}
 
 Matrix support_of(const Matrix& vectors, std::span<const std::int64_t> support) {
   return support.size() == vectors.rows()
@@ -131,42 +71,33 @@ class Sums {
     return sums;
   }
 
-  /// Those that leave the sign of f in doubt are recomputed in double.
-  std::vector<double> on(Device& device, const Matrix& rows, double accuracy) const {
+  solver::KernelSums on(Device& device, const Matrix& rows, double accuracy) const {
     const auto load = [&](auto encoding) { return device.load(std::move(encoding)); };
-    solver::KernelSums sums = device.run([&] {
+    return device.run([&] {
       return combinations_.empty() ? solver::kernel_sums(load, lone(), rows, accuracy)
                                    : solver::kernel_sums(load, several(), rows, accuracy);
     });
-    constexpr std::size_t kBand = 64;  // functions, whose values lie side by side
-    for_each_block(is_regression(model_.type) ? 0 : functions_.size(), kBand,
-                   [&](std::size_t first, std::size_t last) { remove_doubt(rows, first, last, sums); });
-    return std::move(sums.values);
+  }
+
+  /// The fewest rows for which a CPU spends only about a tenth of its time on loading the vectors.
+  std::size_t least_batch() const {
+    // In nanoseconds, roughly.
+    const double loading = 4 * static_cast<double>(vectors_.stored_values());
+    double each_row = kernel_operations(vectors_, 1) / 200;
+    for (const solver::Combination& combination : combinations_) {
+      each_row += 3 + 0.1 * static_cast<double>(combination.support.size());
+    }
+    // Boxes and the lattice pay only where many rows lie close together.
+    constexpr std::size_t kRowsPerVector = 32;
+    const bool may_skip = combinations_.empty() && model_.kernel.type == KernelType::rbf &&
+                          vectors_.columns() <= solver::kMostLocalFeatures;
+    return std::max(static_cast<std::size_t>(10 * loading / each_row),
+                    may_skip ? kRowsPerVector * vectors_.rows() : 0);
   }
 
  private:
   solver::KernelExpansion lone() const { return {model_.kernel, vectors_, functions_[0].coefficients}; }
   solver::KernelExpansions several() const { return {model_.kernel, vectors_, combinations_}; }
-
-  void remove_doubt(const Matrix& rows, std::size_t first, std::size_t last, solver::KernelSums& sums) const {
-    std::vector<std::vector<std::size_t>> doubtful(last - first);
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      for (std::size_t k = first; k < last; ++k) {
-        if (!(std::abs(sums.values[row * functions_.size() + k] + functions_[k].bias) >
-              sums.error + kTieThreshold)) {
-          doubtful[k - first].push_back(row);
-        }
-      }
-    }
-    for (std::size_t k = first; k < last; ++k) {
-      if (const auto& own = doubtful[k - first]; !own.empty() && !functions_[k].support.empty()) {
-        const auto exact = Sums(model_, functions_.subspan(k, 1)).exact(rows.take(own));
-        for (std::size_t i = 0; i < own.size(); ++i) {
-          sums.values[own[i] * functions_.size() + k] = exact[i];
-        }
-      }
-    }
-  }
 
   const ModelParts& model_;
   Functions functions_;
@@ -174,56 +105,113 @@ class Sums {
   std::vector<solver::Combination> combinations_;
 };
 
-std::vector<double> batched_sums(Device& device, const Sums& sums, const Matrix& rows,
-                                 const ProgressCallback& progress, double accuracy) {
-  const double budget = device.is_reference() ? kReferenceBatchOperations
-                        : device.is_gpu()     ? kGpuBatchOperations
-                                              : kCpuBatchOperations;
-  const auto batches = static_cast<std::size_t>(kernel_operations(sums.vectors(), rows.rows()) / budget) + 1;
-  return by_batches(rows, blocks_of(rows.rows(), batches), [&](const Matrix& batch, std::size_t first) {
-    if (progress && !progress({.phase = "predicting", .rows = static_cast<std::int64_t>(first)})) {
-      throw Interrupted();
-    }
-    return device.is_reference() ? sums.by_reference(batch) : sums.on(device, batch, accuracy);
-  });
+/// The size of a function's terms, as far as it matters to a tie.
+double magnitude_of(const DecisionFunction& function) {
+  double magnitude = std::abs(function.bias);
+  for (std::size_t i = 0; i < function.coefficients.size() && magnitude < 1; ++i) {
+    magnitude += std::abs(function.coefficients[i]);
+  }
+  return std::min(1.0, magnitude);
 }
 
-void add_biases(const ModelParts& model, Functions functions, std::vector<double>& sums) {
-  const std::vector<double> biases = biases_of(functions);
-  std::vector<double> magnitudes(functions.size());
-  for (std::size_t k = 0; k < functions.size() && !is_regression(model.type); ++k) {
-    double magnitude = std::abs(functions[k].bias);
-    for (std::size_t i = 0; i < functions[k].coefficients.size() && magnitude < 1; ++i) {
-      magnitude += std::abs(functions[k].coefficients[i]);
+/// Adds the biases to the sums at `rows`, and settles ties. A sum whose error leaves the sign of f in doubt
+/// is recomputed in double.
+std::vector<double> values_from(solver::KernelSums sums, const ModelParts& model, Functions functions,
+                                const Matrix& rows) {
+  const std::size_t count = functions.size();
+  std::vector<double> biases(count);  // side by side, since each row visits all
+  std::ranges::transform(functions, biases.begin(), &DecisionFunction::bias);
+  const double doubt = is_regression(model.type) ? -1 : sums.error + kTieThreshold;
+  const std::size_t block = block_for(count);
+  std::vector<std::map<std::size_t, std::vector<std::size_t>>> doubtful(blocks_of(rows.rows(), block));
+  for_each_block(rows.rows(), block, [&](std::size_t first, std::size_t last) {
+    double* value = &sums.values[first * count];
+    for (std::size_t row = first; row < last; ++row) {
+      for (std::size_t k = 0; k < count; ++k, ++value) {
+        *value += biases[k];
+        if (!(std::abs(*value) > doubt && std::isfinite(*value))) {
+          doubtful[first / block][k].push_back(row);
+        }
+      }
     }
-    magnitudes[k] = std::min(1.0, magnitude);
-  }
-  for_each_block(sums.size() / functions.size(), block_for(functions.size()),
-                 [&](std::size_t first, std::size_t last) {
-                   for (double* value = &sums[first * functions.size()]; first < last; ++first) {
-                     for (std::size_t k = 0; k < functions.size(); ++k, ++value) {
-                       *value = settle_tie(*value + biases[k], magnitudes[k]);
-                     }
-                   }
-                 });
+  });
+  run_tasks(doubtful.size(), [&](std::size_t part) {
+    for (const auto& [k, own] : doubtful[part]) {
+      const bool is_exact = sums.error == 0 || functions[k].support.empty();
+      const auto exact =
+          is_exact ? std::vector<double>() : Sums(model, functions.subspan(k, 1)).exact(rows.take(own));
+      const double magnitude = is_regression(model.type) ? 0 : magnitude_of(functions[k]);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        double& value = sums.values[own[i] * count + k];
+        value = settle_tie(is_exact ? value : exact[i] + biases[k], magnitude);
+      }
+    }
+  });
+  return std::move(sums.values);
 }
+
+Matrix rows_between(const Matrix& rows, std::size_t first, std::size_t last) {
+  if (last - first == rows.rows()) {
+    return rows;
+  }
+  std::vector<std::size_t> members(last - first);
+  std::iota(members.begin(), members.end(), first);
+  return rows.take(members);
+}
+
+/// Cuts rows into batches. Their sizes do not depend on the threads.
+class Batches {
+ public:
+  /// A batch stays in the cache, unless that is under `least` rows, and has no more than `most`.
+  Batches(const Matrix& rows, std::size_t functions, std::size_t least, double most) : rows_(rows.rows()) {
+    constexpr std::size_t kBookkeeping = 12;  // in values, for each row
+    const std::size_t cached = 1 + kCachedValues / (rows.stored_values() / std::max<std::size_t>(1, rows_) +
+                                                    functions + kBookkeeping);
+    const auto limit = std::clamp<double>(
+        most, 2, static_cast<double>(std::max<std::size_t>(2, kMostDecisionValues / functions)));
+    const std::size_t wanted = std::min(std::max(cached, least), static_cast<std::size_t>(limit));
+    count_ = std::max<std::size_t>(1, blocks_of(rows_, wanted));
+    // A small batch takes one thread, and a large one shares out its own work.
+    constexpr std::size_t kMostSmall = 4;
+    lanes_ = count_ > 1 && wanted <= kMostSmall * cached && static_cast<double>(wanted) < most
+                 ? thread_count()
+                 : 1;
+  }
+
+  /// Joins job(first, last) over all batches. It gives the same number of values for each row.
+  template <class Job>
+  std::vector<double> run(const ProgressCallback& progress, const Job& job) const {
+    const auto start = [&](std::size_t batch) { return batch * rows_ / count_; };
+    constexpr std::size_t kWave = 16;  // small batches in each lane, between reports
+    const std::size_t wave = lanes_ == 1 ? 1 : kWave * lanes_;
+    std::vector<double> all;
+    std::once_flag sized;
+    for (std::size_t done = 0; done < count_; done += wave) {
+      if (progress && !progress({.phase = "predicting", .rows = static_cast<std::int64_t>(start(done))})) {
+        throw Interrupted();
+      }
+      if (count_ == 1) {
+        return job(0, rows_);
+      }
+      run_in_lanes(lanes_, std::min(wave, count_ - done), [&](std::size_t k) {
+        const std::size_t first = start(done + k);
+        const std::size_t last = start(done + k + 1);
+        const std::vector<double> part = job(first, last);
+        const std::size_t width = part.size() / (last - first);
+        std::call_once(sized, [&] { all = large_vector<double>(rows_ * width); });
+        std::ranges::copy(part, all.data() + first * width);
+      });
+    }
+    return all;
+  }
+
+ private:
+  std::size_t rows_;
+  std::size_t count_;
+  std::size_t lanes_;
+};
 
 }  // namespace
-
-std::vector<double> by_batches(const Matrix& rows, std::size_t batch_rows, const BatchJob& job) {
-  if (rows.rows() <= batch_rows) {
-    return job(rows, 0);
-  }
-  std::vector<double> all;
-  for (std::size_t first = 0; first < rows.rows(); first += batch_rows) {
-    std::vector<std::size_t> members(std::min(batch_rows, rows.rows() - first));
-    std::iota(members.begin(), members.end(), first);
-    const std::vector<double> part = job(rows.take(members), first);
-    all.reserve(part.size() / members.size() * rows.rows());
-    all.insert(all.end(), part.begin(), part.end());
-  }
-  return all;
-}
 
 bool keeps_weights(std::size_t functions, const Matrix& rows) {
   constexpr std::size_t kFewValues = std::size_t{1} << 22U;
@@ -232,32 +220,44 @@ bool keeps_weights(std::size_t functions, const Matrix& rows) {
 }
 
 std::vector<double> decision_values(const ModelParts& model, Functions functions, const Matrix& rows,
-                                    const Resources& resources, double accuracy) {
+                                    const Resources& resources, double accuracy, const Digest& digest) {
   const double operations = kernel_operations(model.support_vectors, rows.rows());
   const bool is_tiny = rows.rows() <= kTinyRows || operations <= kTinyOperations;
   Device device(resources, model.kernel.type, is_tiny ? 0 : operations);
-  std::vector<double> values;
+  const auto by_batches = [&](std::size_t least, double most, const auto& values_between) {
+    return Batches(rows, functions.size(), least, most)
+        .run(resources.progress, [&](std::size_t first, std::size_t last) {
+          return digest ? digest(values_between(first, last)) : values_between(first, last);
+        });
+  };
   if (functions[0].weights.rows() > 0) {
-    values.resize(rows.rows() * functions.size());
-    for_each_block(values.empty() ? 0 : functions.size(), block_for(rows.stored_values()),
-                   [&](std::size_t first, std::size_t last) {
-                     for (std::size_t k = first; k < last; ++k) {
-                       linear_values(model, functions[k], rows, &values[k], functions.size());
-                     }
-                   });
-    return values;
+    const LinearValues linear(model, functions, rows);
+    return by_batches(0, HUGE_VAL,
+                      [&](std::size_t first, std::size_t last) { return linear.at(first, last); });
   }
+  const auto from_sums = [&](const auto& sums_at) {
+    return [&, sums_at](std::size_t first, std::size_t last) {
+      const Matrix batch = rows_between(rows, first, last);
+      return values_from(sums_at(batch), model, functions, batch);
+    };
+  };
   if (model.kernel.type == KernelType::precomputed) {
-    values = precomputed_sums(model, functions, rows);
-  } else if (const Sums sums(model, functions); sums.vectors().rows() == 0 || rows.rows() == 0) {
-    values.resize(rows.rows() * functions.size());
-  } else {
-    values = is_tiny && !device.is_gpu() && !device.is_reference()
-                 ? sums.exact(rows)
-                 : batched_sums(device, sums, rows, resources.progress, accuracy);
+    return by_batches(rows.rows(), HUGE_VAL, from_sums([&](const Matrix& batch) {
+                        return solver::KernelSums{precomputed_sums(model, functions, batch)};
+                      }));
   }
-  add_biases(model, functions, values);
-  return values;
+  const Sums sums(model, functions);
+  const double budget = device.is_reference() ? kReferenceBatchOperations
+                        : device.is_gpu()     ? kGpuBatchOperations
+                                              : kCpuBatchOperations;
+  const bool is_plain = sums.vectors().rows() == 0 || rows.rows() == 0 || (is_tiny && !device.is_gpu());
+  return by_batches(device.is_gpu() || is_plain ? rows.rows() : sums.least_batch(),
+                    budget / std::max(1.0, kernel_operations(sums.vectors(), 1)),
+                    from_sums([&](const Matrix& batch) {
+                      return device.is_reference() ? solver::KernelSums{sums.by_reference(batch)}
+                             : is_plain            ? solver::KernelSums{sums.exact(batch)}
+                                                   : sums.on(device, batch, accuracy);
+                    }));
 }
 
 }  // namespace softmargin::learn

@@ -152,6 +152,11 @@ std::vector<double> votes_of(const std::vector<double>& decision_values, const M
     pairs.push_back(
         {static_cast<std::uint32_t>(function.negative), static_cast<std::uint32_t>(function.positive)});
   }
+  if (pairs.size() == 1 && parts.weightless_classes.empty()) {
+    const std::array named{parts.classes.values[pairs[0][0]], parts.classes.values[pairs[0][1]]};
+    std::ranges::transform(decision_values, labels.begin(), [&](double f) { return named[f >= 0 ? 1 : 0]; });
+    return labels;
+  }
   for_each_block(labels.size(), block_for(4 * pairs.size()), [&](std::size_t first, std::size_t last) {
     std::vector<int> votes(parts.classes.size());
     const double* value = &decision_values[first * pairs.size()];
@@ -178,27 +183,17 @@ void require_probabilities(const ModelParts& parts) {
   }
 }
 
-/// Passes the decision values to `use` in batches, since those of many pairs of classes would not fit in
-/// memory.
-template <class Use>
-std::vector<double> from_values(const Model& model, const Matrix& rows, const Resources& resources,
-                                const Use& use) {
-  constexpr std::size_t kMostValues = std::size_t{1} << 24U;
+std::vector<double> evaluate(const ModelParts& parts, const Matrix& rows, const Resources& resources,
+                             const learn::Digest& digest) {
+  // A model is no more exact than its tolerance, so its values need not be. Where that is unknown, only a
+  // vote can do with so little.
+  const double usual = TrainOptions().tolerance;
+  const double accuracy = parts.provenance ? std::min(usual, parts.provenance->options.tolerance)
+                          : is_regression(parts.type) || parts.calibration ? kTieThreshold
+                                                                           : usual;
   return with_threads(resources.threads, [&] {
-    return learn::by_batches(rows, std::max<std::size_t>(2, kMostValues / model.parts().functions.size()),
-                             [&](const Matrix& batch, std::size_t first) {
-                               Resources own = resources;
-                               if (resources.progress) {
-                                 own.progress = [&](Progress progress) {
-                                   progress.rows += static_cast<std::int64_t>(first);
-                                   return resources.progress(progress);
-                                 };
-                                 if (first > 0 && !own.progress({.phase = "predicting"})) {
-                                   throw Interrupted();
-                                 }
-                               }
-                               return use(model.decision_values(batch, own));
-                             });
+    return learn::decision_values(parts, parts.functions, parts.scaling.apply(rows), resources, accuracy,
+                                  digest);
   });
 }
 
@@ -218,16 +213,7 @@ Model::Model(ModelParts parts) {
 }
 
 std::vector<double> Model::decision_values(const Matrix& rows, const Resources& resources) const {
-  // A model is no more exact than its tolerance, so its values need not be. Where that is unknown, only a
-  // vote can do with so little.
-  const double usual = TrainOptions().tolerance;
-  const double accuracy = parts_->provenance ? std::min(usual, parts_->provenance->options.tolerance)
-                          : is_regression(parts_->type) || parts_->calibration ? kTieThreshold
-                                                                               : usual;
-  return with_threads(resources.threads, [&] {
-    return learn::decision_values(*parts_, parts_->functions, parts_->scaling.apply(rows), resources,
-                                  accuracy);
-  });
+  return evaluate(*parts_, rows, resources, {});
 }
 
 Labels Model::labels_for(const std::vector<double>& decision_values) const {
@@ -242,7 +228,7 @@ Labels Model::labels_for(const std::vector<double>& decision_values) const {
 }
 
 Labels Model::predict(const Matrix& rows, const Resources& resources) const {
-  return {from_values(*this, rows, resources, [&](const auto& values) { return labels_for(values).values; }),
+  return {evaluate(*parts_, rows, resources, [&](const auto& values) { return labels_for(values).values; }),
           parts_->classes.words};
 }
 
@@ -254,7 +240,7 @@ std::vector<double> Model::probabilities_for(const std::vector<double>& decision
 
 std::vector<double> Model::probabilities(const Matrix& rows, const Resources& resources) const {
   require_probabilities(*parts_);
-  return from_values(*this, rows, resources, [&](const auto& values) { return probabilities_for(values); });
+  return evaluate(*parts_, rows, resources, [&](const auto& values) { return probabilities_for(values); });
 }
 
 Matrix Model::weights() const {

@@ -186,25 +186,13 @@ void TrainingSet::side_by_side(std::size_t count, const std::function<void(std::
   if (thread_count() > kCacheShares && all_caches > static_cast<double>(device().cache_bytes(rows_))) {
     lanes = is_nested ? 1 : std::min(lanes, kCacheShares);
   }
-  // An exception must not leave a lane: that would cancel the parallel loops of the others in mid-step.
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::pair<std::size_t, std::exception_ptr>> failures(lanes, {count, nullptr});
-  run_tasks(lanes, [&](std::size_t lane) {
-    for (std::size_t k = next++; k < count; k = next++) {
-      try {
-        task(k);
-      } catch (...) {
-        failures[lane] = {k, std::current_exception()};
-        next = count;
-      }
-    }
-  });
-  --side_by_side_calls_;
-  if (const auto first =
-          std::ranges::min_element(failures, {}, [](const auto& failure) { return failure.first; });
-      first->second) {
-    std::rethrow_exception(first->second);
+  try {
+    run_in_lanes(lanes, count, task);
+  } catch (...) {
+    --side_by_side_calls_;
+    throw;
   }
+  --side_by_side_calls_;
 }
 
 }  // namespace softmargin::learn

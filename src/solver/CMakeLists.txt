@@ -11,6 +11,7 @@ target_link_libraries(softmargin_highway INTERFACE hwy::hwy)
 
 add_library(softmargin_solver STATIC
   audit.cpp
+  column_sums.cpp
   descent.cpp
   encoding.cpp
   encoding_shares.cpp
@@ -28,6 +29,7 @@ add_library(softmargin_solver STATIC
   newton.cpp
   report.cpp
   row_algebra.cpp
+  row_measures.cpp
   smo.cpp
   solve.cpp
   spatial_order.cpp

@@ -22,7 +22,6 @@ constexpr double kByteCost = 0.25;
 
 constexpr Index kLeastGridFeatures = 32;    // below this the exponential dominates, and bytes gain nothing
 constexpr Index kLeastOrderedRows = 4096;   // fewer rows fill too few panels to skip any
-constexpr Index kMostLocalFeatures = 128;   // above this a bounding box says nothing
 constexpr Index kMostOrderedFeatures = 32;  // for a wide kernel, order only buys diverse working sets
 constexpr double kNegligibleExponent = 12;  // of an RBF, for judging whether it is narrow
 // Sparse rows get RBF distances from norms, which cancel badly past this gamma * value^2.
@@ -44,7 +43,7 @@ std::size_t rows_per_task(const Matrix& matrix) {
 
 }  // namespace
 
-Encoding::Encoding(Matrix source, const Kernel& kernel, bool centre_linear, const Peers& peers)
+Encoding::Encoding(Matrix source, const Kernel& kernel, bool centre_linear, const Peers& peers, Use use)
     : source_(std::move(source)), kernel_(kernel), all_rows_(checked_rows(peers.total(source_.rows()))) {
   if (kernel_.type == KernelType::precomputed) {
     take_gram();
@@ -91,7 +90,7 @@ Encoding::Encoding(Matrix source, const Kernel& kernel, bool centre_linear, cons
         "kernel values overflow: the rows reach a length of {:.3g}; scale the features, or lower gamma{}",
         std::sqrt(radius_squared_), kernel_.type == KernelType::poly ? " or the degree" : ""));
   }
-  if (wants_order() && peers.is_alone()) {
+  if ((use == Use::fitting ? wants_order() : is_local_) && peers.is_alone()) {
     spatial_rank_ = rank_along_tree(*this);
   }
 }

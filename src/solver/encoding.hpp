@@ -48,6 +48,10 @@ struct GuestName {
   bool recurs = false;  ///< its variable is free, and so likely to move again
 };
 
+constexpr Index kMostLocalFeatures = 128;  ///< above this a bounding box says nothing
+
+enum class Use { fitting, predicting };
+
 /// A matrix as every device sees it: without the columns that cannot matter, centred in double where that
 /// leaves the answer unchanged, and in the form that is cheapest for its kernel.
 class Encoding {
@@ -56,7 +60,8 @@ class Encoding {
   /// A precomputed kernel becomes a dense, symmetric source().
   /// Throws InvalidArgument if kernel values overflow.
   /// Given peers, `source` is a share, and every choice and measure is that of the whole matrix.
-  Encoding(Matrix source, const Kernel& kernel, bool centre_linear, const Peers& peers = {});
+  Encoding(Matrix source, const Kernel& kernel, bool centre_linear, const Peers& peers = {},
+           Use use = Use::fitting);
 
   const Matrix& source() const { return source_; }
   const Kernel& kernel() const { return kernel_; }

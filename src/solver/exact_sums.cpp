@@ -4,12 +4,12 @@
 
 #include "data/parallel.hpp"
 #include "solver/kernel_sums.hpp"
+#include "solver/row_measures.hpp"
 
 namespace softmargin::solver {
 namespace {
 
 constexpr std::size_t kChunkQueries = 64;  // laid out together, so that a vector is looked up once for all
-constexpr std::size_t kBlockVectors = 512;
 // Past this gamma |x|^2, an RBF distance is not taken from |x|^2, whose rounding would show.
 constexpr double kLargestExpanded = 64;
 constexpr double kUnderflow = 700;
@@ -19,7 +19,64 @@ struct Entry {
   double value;
 };
 
-/// Some queries as a dense table over the columns that any of them stores, Lanes queries side by side.
+/// From the squared distance for an RBF, and otherwise from the dot product.
+double kernel_value(const Kernel& kernel, double argument) {
+  switch (kernel.type) {
+    case KernelType::rbf:
+      return kernel.gamma * argument > kUnderflow ? 0 : std::exp(-kernel.gamma * argument);
+    case KernelType::poly:
+      return std::pow(kernel.gamma * argument + kernel.coef0, kernel.degree);
+    case KernelType::sigmoid:
+      return std::tanh(kernel.gamma * argument + kernel.coef0);
+    default:
+      return argument;
+  }
+}
+
+/// Some queries for dense vectors, which are read where they lie. Each query is a group of its own.
+class QueryRows {
+ public:
+  using Group = std::array<double, 1>;
+
+  QueryRows(const Kernel& kernel, const Matrix& vectors, const Matrix& queries, std::size_t first,
+            std::size_t count)
+      : kernel_(kernel), vectors_(vectors), values_(count * vectors.columns()), outside_(count) {
+    const std::size_t width = vectors.columns();
+    for (std::size_t q = 0; q < count; ++q) {
+      queries.for_each_value(first + q, [&](std::size_t column, double value) {
+        if (column < width) {
+          values_[q * width + column] = value;
+        } else if (kernel.type == KernelType::rbf) {
+          outside_[q] += value * value;
+        }
+      });
+    }
+  }
+
+  std::size_t groups() const { return outside_.size(); }
+
+  template <class Visit>
+  void for_each_value(std::size_t first, std::size_t last, const Visit& visit) const {
+    Buffer<double> measures((last - first) * groups());
+    measure_rows(kernel_.type == KernelType::rbf ? Measure::distance : Measure::product, vectors_, first,
+                 last, values_.data(), groups(), measures.data());
+    const double* measure = measures.data();
+    for (std::size_t vector = first; vector < last; ++vector) {
+      for (std::size_t q = 0; q < groups(); ++q) {
+        visit(vector, q, Group{kernel_value(kernel_, *measure++ + outside_[q])});
+      }
+    }
+  }
+
+ private:
+  const Kernel& kernel_;
+  const Matrix& vectors_;
+  std::vector<double> values_;   // [queries][the vectors' columns]
+  std::vector<double> outside_;  // for an RBF, each query's squared norm over the other columns
+};
+
+/// Some queries for sparse vectors: a dense table over the columns that any of them stores, Lanes queries
+/// side by side.
 template <std::size_t Lanes>
 class QueryTable {
  public:
@@ -87,7 +144,7 @@ class QueryTable {
                                   : kernel_.type == KernelType::rbf
                                       ? norms_[group][lane] + norm - 2 * measure[lane]
                                       : measure[lane];
-          measure[lane] = kernel_value(argument);
+          measure[lane] = kernel_value(kernel_, argument);
         }
         visit(vector, group, measure);
       }
@@ -125,20 +182,6 @@ class QueryTable {
     return sum;
   }
 
-  /// From the squared distance for an RBF, and otherwise from the dot product.
-  double kernel_value(double argument) const {
-    switch (kernel_.type) {
-      case KernelType::rbf:
-        return kernel_.gamma * argument > kUnderflow ? 0 : std::exp(-kernel_.gamma * argument);
-      case KernelType::poly:
-        return std::pow(kernel_.gamma * argument + kernel_.coef0, kernel_.degree);
-      case KernelType::sigmoid:
-        return std::tanh(kernel_.gamma * argument + kernel_.coef0);
-      default:
-        return argument;
-    }
-  }
-
   const Kernel& kernel_;
   const Matrix& vectors_;
   std::size_t groups_;
@@ -156,17 +199,21 @@ void add_scaled(std::array<double, Lanes>& sum, double weight, const std::array<
   }
 }
 
-/// A single query is not worth waking a thread for, unless the model is large.
-template <std::size_t Lanes>
-constexpr std::size_t kTaskVectors = Lanes == 1 ? 32 * kBlockVectors : kBlockVectors;
+/// How many vectors make a task. A single query is not worth waking a thread for, unless the model is large.
+std::size_t task_vectors(const Matrix& vectors, std::size_t queries) {
+  constexpr std::size_t kTaskOperations = std::size_t{1} << 19U;
+  constexpr std::size_t kFunctionCost = 32;
+  const std::size_t length = vectors.stored_values() / std::max<std::size_t>(1, vectors.rows());
+  return std::max<std::size_t>(8, kTaskOperations / (queries * (length + kFunctionCost)));
+}
 
-template <std::size_t Lanes>
-void sum_chunk(const KernelExpansion& expansion, const QueryTable<Lanes>& table, std::size_t count,
-               double* out) {
-  std::vector<std::vector<std::array<double, Lanes>>> parts(
-      blocks_of(expansion.vectors.rows(), kTaskVectors<Lanes>));
-  for_each_block(expansion.vectors.rows(), kTaskVectors<Lanes>, [&](std::size_t first, std::size_t last) {
-    auto& part = parts[first / kTaskVectors<Lanes>];
+template <class Table>
+void sum_chunk(const KernelExpansion& expansion, const Table& table, std::size_t count, double* out) {
+  constexpr std::size_t kLanes = std::tuple_size_v<typename Table::Group>;
+  const std::size_t block = task_vectors(expansion.vectors, count);
+  std::vector<std::vector<typename Table::Group>> parts(blocks_of(expansion.vectors.rows(), block));
+  for_each_block(expansion.vectors.rows(), block, [&](std::size_t first, std::size_t last) {
+    auto& part = parts[first / block];
     part.resize(table.groups());
     table.for_each_value(first, last, [&](std::size_t vector, std::size_t group, const auto& values) {
       add_scaled(part[group], expansion.weights[vector], values);
@@ -174,17 +221,17 @@ void sum_chunk(const KernelExpansion& expansion, const QueryTable<Lanes>& table,
   });
   for (const auto& part : parts) {
     for (std::size_t q = 0; q < count; ++q) {
-      out[q] += part[q / Lanes][q % Lanes];
+      out[q] += part[q / kLanes][q % kLanes];
     }
   }
 }
 
-template <std::size_t Lanes>
-void sum_chunk(const KernelExpansions& expansions, const QueryTable<Lanes>& table, std::size_t count,
-               double* out) {
+template <class Table>
+void sum_chunk(const KernelExpansions& expansions, const Table& table, std::size_t count, double* out) {
+  constexpr std::size_t kLanes = std::tuple_size_v<typename Table::Group>;
   const std::size_t vectors = expansions.vectors.rows();
-  Buffer<std::array<double, Lanes>> values(table.groups() * vectors);
-  for_each_block(vectors, kTaskVectors<Lanes>, [&](std::size_t first, std::size_t last) {
+  Buffer<typename Table::Group> values(table.groups() * vectors);
+  for_each_block(vectors, task_vectors(expansions.vectors, count), [&](std::size_t first, std::size_t last) {
     table.for_each_value(first, last, [&](std::size_t vector, std::size_t group, const auto& own) {
       values[group * vectors + vector] = own;
     });
@@ -193,12 +240,12 @@ void sum_chunk(const KernelExpansions& expansions, const QueryTable<Lanes>& tabl
   for (std::size_t group = 0; group < table.groups(); ++group) {
     for (std::size_t output = 0; output < outputs; ++output) {
       const auto& [support, weights] = expansions.combinations[output];
-      std::array<double, Lanes> sum = {};
+      typename Table::Group sum = {};
       for (std::size_t k = 0; k < support.size(); ++k) {
         add_scaled(sum, weights[k], values[group * vectors + support[k]]);
       }
-      for (std::size_t q = group * Lanes; q < std::min(count, (group + 1) * Lanes); ++q) {
-        out[q * outputs + output] = sum[q % Lanes];
+      for (std::size_t q = group * kLanes; q < std::min(count, (group + 1) * kLanes); ++q) {
+        out[q * outputs + output] = sum[q % kLanes];
       }
     }
   }
@@ -210,7 +257,9 @@ std::vector<double> sum_chunks(const Expansion& expansion, const Matrix& queries
   for_each_block(queries.rows(), kChunkQueries, [&](std::size_t first, std::size_t last) {
     const std::size_t count = last - first;
     double* out = sums.data() + first * outputs;
-    if (count <= 2) {
+    if (!expansion.vectors.is_sparse()) {
+      sum_chunk(expansion, QueryRows(expansion.kernel, expansion.vectors, queries, first, count), count, out);
+    } else if (count <= 2) {
       sum_chunk(expansion, QueryTable<1>(expansion.kernel, expansion.vectors, queries, first, count), count,
                 out);
     } else {

@@ -6,6 +6,7 @@
 
 #include "data/parallel.hpp"
 #include "solver/batches.hpp"
+#include "solver/column_sums.hpp"
 #include "solver/kernel_tiles.hpp"
 #include "solver/spatial_order.hpp"
 
@@ -46,6 +47,11 @@ Matrix stack(const Matrix& top, const Matrix& bottom) {
   return Matrix::sparse(columns, std::move(offsets), std::move(indices), std::move(values));
 }
 
+std::shared_ptr<const Encoding> encode_together(const Kernel& kernel, const Matrix& vectors,
+                                                const Matrix& queries) {
+  return std::make_shared<const Encoding>(stack(vectors, queries), kernel, false, Peers(), Use::predicting);
+}
+
 /// Rows first, first + 1, ... in the order that suits the encoding.
 std::vector<Index> arranged_rows(const Encoding& encoding, Index first, std::size_t count) {
   std::vector<Index> rows(count);
@@ -74,19 +80,14 @@ void add_terms(const Combination& combination, std::size_t first, std::size_t co
     return std::ranges::lower_bound(combination.support, static_cast<std::int64_t>(vector)) -
            combination.support.begin();
   };
-  constexpr std::ptrdiff_t kStreams = 4;
-  for (auto k = place(first), end = place(first + count); k < end; k += kStreams) {
-    std::array<const Real*, kStreams> columns;
-    std::array<Real, kStreams> weights;
-    for (std::ptrdiff_t s = 0; s < kStreams; ++s) {
-      columns[s] = values + (combination.support[std::min(k + s, end - 1)] - first) * stride;
-      weights[s] = k + s < end ? static_cast<Real>(combination.weights[k + s]) : 0;
+  constexpr std::ptrdiff_t kRun = 64;
+  std::array<WeightedColumn<Real>, kRun> columns;
+  for (auto k = place(first), end = place(first + count); k < end;) {
+    std::size_t used = 0;
+    for (; used < kRun && k < end; ++k) {
+      columns[used++] = {values + (combination.support[k] - first) * stride, combination.weights[k]};
     }
-    double* __restrict out = sums.data();
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-      out[i] += (weights[0] * columns[0][i] + weights[1] * columns[1][i]) +
-                (weights[2] * columns[2][i] + weights[3] * columns[3][i]);
-    }
+    add_columns(std::span(columns).first(used), 0, sums.size(), sums.data());
   }
 }
 
@@ -99,8 +100,7 @@ KernelSums kernel_sums(const EngineFactory& load, const KernelExpansion& expansi
   if (weights.empty() || queries.rows() == 0) {
     return sums;
   }
-  const auto encoding =
-      std::make_shared<const Encoding>(stack(expansion.vectors, queries), expansion.kernel, false);
+  const auto encoding = encode_together(expansion.kernel, expansion.vectors, queries);
   const std::unique_ptr<Engine> engine = load(encoding);
 
   constexpr double kSkippedShare = 0.01;
@@ -134,8 +134,7 @@ KernelSums kernel_sums(const EngineFactory& load, const KernelExpansions& expans
   if (vectors == 0 || sums.values.empty()) {
     return sums;
   }
-  const auto encoding =
-      std::make_shared<const Encoding>(stack(expansions.vectors, queries), expansions.kernel, false);
+  const auto encoding = encode_together(expansions.kernel, expansions.vectors, queries);
   const std::unique_ptr<Engine> engine = load(encoding);
   double squares = 0;
   std::size_t terms = 0;
@@ -166,9 +165,11 @@ KernelSums kernel_sums(const EngineFactory& load, const KernelExpansions& expans
                          std::span(rows).first(vectors), add_tile);
     constexpr std::size_t kBand = 16;
     for_each_block(count, kBand * block_for(kBand * outputs), [&](std::size_t from, std::size_t to) {
-      for (std::size_t output = 0; output < outputs; ++output) {
+      for (std::size_t band = 0; band < outputs; band += kBand) {
         for (std::size_t q = from; q < to; ++q) {
-          sums.values[(start + q) * outputs + output] = strip_sums[output * count + q];
+          for (std::size_t output = band; output < std::min(outputs, band + kBand); ++output) {
+            sums.values[(start + q) * outputs + output] = strip_sums[output * count + q];
+          }
         }
       }
     });

@@ -21,6 +21,7 @@ namespace {
 constexpr double kSampleGoal = 0.25;
 // Problems this small are solved in double throughout: it costs them little, and their finish is then exact.
 constexpr std::size_t kAlwaysDouble = 512;
+constexpr double kMostDoubleOperations = 1e8;  // in their Gram matrix
 // Rounding that blurs residuals by more tolerances than this leaves too many rows to recheck.
 constexpr double kMostBlur = 16;
 // The exact finish is for at most so many free variables, and so many operations to go over to double.
@@ -108,8 +109,10 @@ class Driver {
     while (rung_ + 2 < ladder_.size() && blur(static_cast<double>(variables) / 4) > 4 * tolerance_) {
       ++rung_;
     }
-    while (!is_double() &&
-           ((variables <= kAlwaysDouble && !one_of_many_) || blur(1000) > kMostBlur * tolerance_)) {
+    const bool is_small =
+        variables <= kAlwaysDouble && !one_of_many_ &&
+        static_cast<double>(variables * variables * encoding_.row_length()) <= kMostDoubleOperations;
+    while (!is_double() && (is_small || blur(1000) > kMostBlur * tolerance_)) {
       ++rung_;
     }
   }
