@@ -108,11 +108,16 @@ TableEncoder::TableEncoder(std::string file_name, const TableLayout& layout, con
 }
 
 void TableEncoder::number_categories(TextRows& block) {
+  std::vector<std::size_t> numbers(block.categories.size());
   for (std::size_t at = 0; at < block.offsets.back(); ++at) {
     if (Column& column = columns_[block.indices.data()[at] - 1]; is_category(column.kind)) {
       double& value = block.values.data()[at];
-      const std::string& word = block.categories[static_cast<std::size_t>(value) - 1];
-      value = static_cast<double>(column.numbers.try_emplace(word, column.numbers.size() + 1).first->second);
+      const std::size_t place = static_cast<std::size_t>(value) - 1;
+      if (numbers[place] == 0) {
+        numbers[place] =
+            column.numbers.try_emplace(block.categories[place], column.numbers.size() + 1).first->second;
+      }
+      value = static_cast<double>(numbers[place]);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <unordered_map>
 
 #include "io/table.hpp"
 #include "io/table_cells.hpp"
@@ -161,8 +162,19 @@ class Parser {
 
   // The cell's place, from 1, among the block's categories.
   [[gnu::noinline]] double category(std::size_t column) {
-    constexpr double kExactBelow = 1e15;
+    const char* start = cursor_.at;
     const Cell cell = whole_cell(column);
+    places_.resize(layout_.columns.size());
+    double& place = places_[column][{start, cursor_.at}];
+    if (place == 0) {
+      rows_.categories.push_back(category_in(cell, column));
+      place = static_cast<double>(rows_.categories.size());
+    }
+    return place;
+  }
+
+  std::string category_in(const Cell& cell, std::size_t column) const {
+    constexpr double kExactBelow = 1e15;
     std::string word = cell.is_missing() ? "" : with_plain_spaces(cell.unescaped());
     if (!is_printable(word)) {
       refuse(column, fmt::format("the category {} {}", excerpt(word), why_unprintable(word)));
@@ -178,8 +190,7 @@ class Parser {
         code && std::abs(*code) < kExactBelow && *code == std::floor(*code)) {
       word = fmt::format("{}", *code + 0.0);
     }
-    rows_.categories.emplace_back(without_formula_guard(word));
-    return static_cast<double>(rows_.categories.size());
+    return std::string(without_formula_guard(word));
   }
 
   bool take_short_number(double& value) {
@@ -285,6 +296,7 @@ class Parser {
   TextRows& rows_;
   char mark_;
   std::vector<double> features_;
+  std::vector<std::unordered_map<std::string_view, double>> places_;  ///< by column, and a cell's bytes
 };
 
 }  // namespace

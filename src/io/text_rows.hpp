@@ -63,7 +63,7 @@ struct TextRows {
   Labels labels;
   std::vector<double> weights;
   std::vector<std::string> ids;
-  std::vector<std::string> categories;  ///< every cell of such columns, whose values count into this from 1
+  std::vector<std::string> categories;  ///< the words of such columns, whose values count into this from 1
   std::vector<std::size_t> offsets;
   Buffer<std::size_t> indices;  ///< of nonzero values only
   Buffer<double> values;

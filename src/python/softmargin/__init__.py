@@ -1,6 +1,8 @@
 """Support vector machines on GPUs and CPUs, with scikit-learn's interface."""
 
 import os
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 from . import _core
@@ -43,3 +45,10 @@ class Device(NamedTuple):
 
 def devices() -> list[Device]:
     return [Device(*each) for each in _core.devices()]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`plot` loads on first use, since it needs matplotlib."""
+    if name != "plot":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(".plot", __name__)
