@@ -51,7 +51,9 @@ class Train : public Command {
     if (ranks_->size() == 1) {
       console.note("this job has one rank; start more with mpirun -n N, or with srun --mpi=pmix");
     }
-    const auto joint = cluster::train(*ranks_, data_, reading_, options_);
+    const auto joint = cluster::train(*ranks_, data_, reading_, options_, [&](const Dataset& share) {
+      note_unlike_scales(share, options_, console);
+    });
     if (!joint) {
       return ExitStatus::done;
     }

@@ -24,6 +24,8 @@ Matrix Holders::take_to_leader(const Matrix& share, std::span<const std::size_t>
 
 Message Holders::own_among(const Matrix& share, std::span<const std::size_t> rows) const {
   Message message;
+  RowForm::of(share).reserve(message, share,
+                             std::ranges::count_if(rows, [&](std::size_t row) { return holds(row); }));
   for (const std::size_t row : rows) {
     if (holds(row)) {
       RowForm::of(share).put(message, share, dealing.place(row));

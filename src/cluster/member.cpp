@@ -96,6 +96,7 @@ void Member::visit(std::span<const Listed> own, std::size_t count) {
   const Dealing& dealing = holders_.dealing;
   const RowForm form = RowForm::of(encoding_->source());
   Message message(own);
+  form.reserve(message, encoding_->source(), own.size());
   for (const Listed& listed : own) {
     form.put(message, encoding_->source(), dealing.place(listed.variable.row));
   }

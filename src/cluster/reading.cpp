@@ -90,6 +90,9 @@ Matrix deal(const Holders& holders, std::optional<Dataset> part, std::span<const
   const RowForm form{whole.columns, !dense_is_smaller(whole.rows, whole.columns, whole.nonzeros)};
   const std::size_t shift = shapes[ranks.rank()].index_base - whole.index_base;
   std::vector<Message> messages(ranks.size());
+  for (Message& message : messages) {
+    form.reserve(message, part->features(), part->rows() / ranks.size());
+  }
   for (std::size_t row = 0; row < part->rows(); ++row) {
     form.put(messages[dealing.holder(starts[ranks.rank()] + row)], part->features(), row, shift);
   }

@@ -4,6 +4,12 @@
 
 namespace softmargin::cluster {
 
+void RowForm::reserve(Message& message, const Matrix& rows, std::size_t count) const {
+  constexpr std::size_t kSpareRows = 8;
+  const std::size_t words = is_sparse ? 3 + 3 * rows.stored_values() / (rows.rows() + 1) : columns + 1;
+  message.bytes().reserve(message.bytes().size() + (count + kSpareRows) * words * sizeof(double));
+}
+
 // A dense row is its values. A sparse one is a list of its columns, and then their values.
 void RowForm::put(Message& message, const Matrix& rows, std::size_t row, std::size_t shift) const {
   if (const auto* dense = std::get_if<std::span<const double>>(&rows.storage());

@@ -15,6 +15,8 @@ struct RowForm {
 
   static RowForm of(const Matrix& rows) { return {rows.columns(), rows.is_sparse()}; }
 
+  /// Makes room for `count` typical rows more, since a long message is slow to grow.
+  void reserve(Message& message, const Matrix& rows, std::size_t count) const;
   /// Takes a row of any form, and adds `shift` to its columns.
   void put(Message& message, const Matrix& rows, std::size_t row, std::size_t shift = 0) const;
   /// Row k is the next that source(k) has.

@@ -198,7 +198,7 @@ void check_options(const TrainOptions& options, const ReadOptions& reading) {
 }
 
 std::optional<JointFit> train(Ranks& ranks, const std::filesystem::path& path, ReadOptions reading,
-                              TrainOptions options) {
+                              TrainOptions options, const std::function<void(const Dataset&)>& inspect) {
   const std::string settings = Json(softmargin::describe(options)).dump();
   if (ranks.collect(settings).front() != settings) {
     throw InvalidArgument("its training options differ from those of rank 0");
@@ -213,9 +213,12 @@ std::optional<JointFit> train(Ranks& ranks, const std::filesystem::path& path, R
   }
 
   const learn::Stopwatch stopwatch;
-  Training training(ranks, with_threads(reading.threads, [&] { return read_share(ranks, path, reading); }),
-                    options, seat);
+  DataShare data = with_threads(reading.threads, [&] { return read_share(ranks, path, reading); });
   const double read_seconds = stopwatch.seconds();
+  if (data.outline) {
+    inspect({data.rows, {std::vector<double>(data.rows.rows())}, data.outline->schema()});
+  }
+  Training training(ranks, std::move(data), options, seat);
   if (!ranks.leads()) {
     run_on_threads(resources.threads, [&] { training.follow(); });
     return std::nullopt;

@@ -18,8 +18,8 @@ struct JointFit {
 };
 
 /// All ranks call this, to read a file and train one model together. Only the leader gets the result, and
-/// only its limits and checkpoint count.
+/// only its limits and checkpoint count. Before the fit, `inspect` sees the leader's share, without labels.
 std::optional<JointFit> train(Ranks& ranks, const std::filesystem::path& path, ReadOptions reading,
-                              TrainOptions options);
+                              TrainOptions options, const std::function<void(const Dataset&)>& inspect);
 
 }  // namespace softmargin::cluster

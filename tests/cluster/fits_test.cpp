@@ -37,10 +37,12 @@ Dataset pixels(std::size_t rows, std::size_t columns) {
                        [](std::size_t, double x) { return std::clamp(std::round(2 * x) + 8, 1.0, 15.0); });
 }
 
-TEST_F(JointFits, OneRankWritesTheFileOfOneProcess) {
+// A model's file also counts the kernel values, of which one process looks some up.
+TEST_F(JointFits, OneRankFindsTheBitsOfOneProcess) {
   save("rows", generate::checkerboard(9000));
   train_both(1, "rows -C 10 --gamma 20");
-  EXPECT_TRUE(read("joint") == read("alone"));
+  succeed("softmargin convert joint joint.txt --to libsvm && softmargin convert alone alone.txt --to libsvm");
+  EXPECT_TRUE(read("joint.txt") == read("alone.txt"));
 }
 
 TEST_F(JointFits, ReachTheOptimumWithEvenWorkOnASortedFile) {

@@ -15,4 +15,8 @@ run(${CMAKE_COMMAND} --build build)
 run(prefix/bin/softmargin generate separable -o rows.svm)
 run(build/outside rows.svm outside.model)
 run(prefix/bin/softmargin explain outside.model rows.svm)
+if(EXISTS ${BUILD}/libsoftmargin_mpi.so)  # the moved program finds its module, and is a job of one rank
+  run(${CMAKE_COMMAND} -E env OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+    prefix/bin/softmargin train rows.svm --distributed)
+endif()
 file(REMOVE_RECURSE ${folder})
