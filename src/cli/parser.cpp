@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include <softmargin/errors.hpp>
 
@@ -43,8 +44,11 @@ Command* parse_command_line(int argc, const char* const* argv, std::vector<Comma
   std::string names;
   for (const CommandEntry& entry : commands) {
     CLI::App& subcommand = *app.add_subcommand(entry.name, entry.summary);
-    for (const Option& option : joined({entry.command->options(), common})) {
-      add(subcommand, option);
+    // Declaring every command's options would take longer than a small job does.
+    if (std::count(argv, argv + argc, entry.name) > 0) {
+      for (const Option& option : joined({entry.command->options(), common})) {
+        add(subcommand, option);
+      }
     }
     names += (names.empty() ? "" : ", ") + entry.name;
   }
