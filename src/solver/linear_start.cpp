@@ -14,6 +14,13 @@ using linear::Vector;
 constexpr double kLeastEpochs = 20;
 constexpr double kMostEpochs = 300;
 
+// Working sets are tried on wide dense rows, for about a third of what Newton's factorisations would cost.
+constexpr std::int64_t kLeastWideFeatures = 256;
+constexpr std::int64_t kMostVariablesPerFeature = 16;
+constexpr std::int64_t kFeaturesPerTrialRound = 64;
+constexpr std::int64_t kSquaresPerTrialStep = 10;
+constexpr std::int64_t kMostTrialRounds = 100;
+
 // Returns each group to its sum at `start`: evenly through the free variables, so that no residual moves
 // much, and then through any. Returns whether the free ones sufficed.
 bool restore_sums(DualProblem& problem, const Buffer<double>& start) {
@@ -95,6 +102,18 @@ bool attempt(const Encoding& encoding, DualProblem& problem, const Method& metho
 }
 
 }  // namespace
+
+std::optional<SolveOptions> trial_before_linear_start(const Encoding& encoding, const DualProblem& problem,
+                                                      SolveOptions options) {
+  const std::int64_t features = encoding.features();
+  if (encoding.sparse() || features < kLeastWideFeatures ||
+      std::ssize(problem.variables) > kMostVariablesPerFeature * features) {
+    return std::nullopt;
+  }
+  options.max_rounds = std::min({options.max_rounds, kMostTrialRounds, features / kFeaturesPerTrialRound});
+  options.max_smo_steps = std::min(options.max_smo_steps, features * features / kSquaresPerTrialStep);
+  return options;
+}
 
 Work improve_linear_start(const Encoding& encoding, DualProblem& problem, const SolveOptions& options) {
   linear::Budget budget(options);

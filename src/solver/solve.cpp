@@ -293,6 +293,37 @@ class Driver {
   std::vector<Variable> rechecked_;
 };
 
+Solution drive(Engine& engine, DualProblem problem, const SolveOptions& options) {
+  return Driver(engine, lay_out_root(engine.encoding(), std::move(problem.variables), options.seed),
+                problem.groups, problem.residual_error, options)
+      .run();
+}
+
+Solution solve_linear(Engine& engine, DualProblem problem, SolveOptions options) {
+  std::optional<Solution> trial;
+  Work work;
+  if (const auto brief = trial_before_linear_start(engine.encoding(), problem, options)) {
+    trial = drive(engine, problem, *brief);
+    if (trial->status != Status::limit || !brief->is_spent_by(trial->work) ||
+        options.is_spent_by(trial->work)) {
+      return std::move(*trial);
+    }
+    work = trial->work;
+    options.max_rounds -= work.rounds;
+  }
+  // Newton's method is slower from where a trial ends than from where it began.
+  const Work start = improve_linear_start(engine.encoding(), problem, options);
+  options.max_rounds -= start.rounds;
+  work += start;
+  Solution solution = drive(engine, std::move(problem), options);
+  work += solution.work;
+  if (trial && solution.status == Status::limit && trial->objective < solution.objective) {
+    solution = std::move(*trial);
+  }
+  solution.work = work;
+  return solution;
+}
+
 }  // namespace
 
 Solution solve(Engine& engine, DualProblem problem, const SolveOptions& options) {
@@ -302,18 +333,10 @@ Solution solve(Engine& engine, DualProblem problem, const SolveOptions& options)
   if (options.progress) {
     own.progress = [&](const Progress& progress) { return going = going && options.progress(progress); };
   }
-  Work work;
-  if (engine.encoding().kernel().type == KernelType::linear && problem.variables.size() > kAlwaysDouble &&
-      engine.encoding().remote() == nullptr) {
-    work = improve_linear_start(engine.encoding(), problem, own);
-    own.max_rounds -= work.rounds;
-  }
-  Solution solution =
-      Driver(engine, lay_out_root(engine.encoding(), std::move(problem.variables), options.seed),
-             problem.groups, problem.residual_error, own)
-          .run();
-  solution.work += work;
-  return solution;
+  const Encoding& encoding = engine.encoding();
+  const bool works_on_w = encoding.kernel().type == KernelType::linear &&
+                          problem.variables.size() > kAlwaysDouble && encoding.remote() == nullptr;
+  return works_on_w ? solve_linear(engine, std::move(problem), own) : drive(engine, std::move(problem), own);
 }
 
 }  // namespace softmargin::solver

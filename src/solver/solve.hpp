@@ -12,6 +12,7 @@ namespace softmargin::solver {
 struct SolveOptions {
   double tolerance = 1e-3;
   std::int64_t max_rounds = std::numeric_limits<std::int64_t>::max();
+  std::int64_t max_smo_steps = std::numeric_limits<std::int64_t>::max();  ///< the last round may pass it
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   std::uint64_t seed = 0;
   ProgressCallback progress = {};
@@ -22,6 +23,10 @@ struct SolveOptions {
   /// a feasible point, from which another solve can start.
   std::function<bool()> wants_snapshot = {};
   std::function<void(std::vector<double>)> on_snapshot = {};
+
+  bool is_spent_by(const Work& work) const {
+    return work.rounds >= max_rounds || work.smo_steps >= max_smo_steps;
+  }
 };
 
 /// The one driver. It runs on the threads of the caller's task arena, and always returns a feasible point.

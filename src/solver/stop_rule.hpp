@@ -36,7 +36,7 @@ class StopRule {
     const std::chrono::duration<double> closing(timed_values_ > 0 ? closing_values * seconds_ / timed_values_
                                                                   : 0);
     if (report(progress) &&
-        (progress.work.rounds >= options_.max_rounds || Clock::now() + closing >= options_.deadline)) {
+        (options_.is_spent_by(progress.work) || Clock::now() + closing >= options_.deadline)) {
       status_ = Status::limit;
     }
     return !status_;

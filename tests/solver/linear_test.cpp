@@ -9,6 +9,7 @@
 #include <numeric>
 #include <random>
 
+#include "cpu/engine.hpp"
 #include "solver/linear_algebra.hpp"
 #include "solver/linear_start.hpp"
 
@@ -239,6 +240,37 @@ TEST(LinearStartOptions, StaysFeasibleWhenCutShort) {
     }
     DualProblem problem = classification(data, 1);
     EXPECT_EQ(improve(data, problem, {.deadline = std::chrono::steady_clock::now()}).objective, 0);
+  }
+}
+
+TEST(LinearTrial, EndsOnTheOptimumWhetherOrNotItHandsOver) {
+  const Data data = make_data({"wide", 2600, 260, 0, 0, 8});
+  const auto engine = cpu::load(std::make_shared<Encoding>(data.rows, Kernel{KernelType::linear}, true), 0);
+  const auto finish = [&](double c, const SolveOptions& options) {
+    DualProblem problem = classification(data, c);
+    const Solution solution = solve(*engine, problem, options);
+    for (Variable& v : problem.variables) {
+      v.beta = solution.beta[v.row];
+    }
+    const Verdict verdict = judge(data.rows, problem);
+    EXPECT_NEAR(verdict.sums[0], 0, 1e-9);
+    EXPECT_NEAR(verdict.objective / solution.objective, 1, 1e-9);
+    EXPECT_EQ(verdict.violation <= 2e-3, solution.status == Status::converged);
+    return solution;
+  };
+  const Solution easy = finish(1e-4, {});
+  EXPECT_EQ(easy.status, Status::converged);
+  EXPECT_LE(easy.work.rounds, 4);
+  const Solution hard = finish(10, {});
+  EXPECT_EQ(hard.status, Status::converged);
+  EXPECT_GT(hard.work.rounds, 4);
+
+  double last = 0;
+  for (int rounds = 1; rounds <= 6; ++rounds) {
+    const Solution cut = finish(10, {.max_rounds = rounds});
+    EXPECT_EQ(cut.status, Status::limit);
+    EXPECT_EQ(cut.work.rounds, rounds);
+    EXPECT_LE(cut.objective, std::exchange(last, cut.objective));
   }
 }
 
