@@ -22,6 +22,11 @@ LIBLINEAR_TOLERANCE = 0.1  # its own default for this solver
 
 def make_estimator(peer: str, kind: str, **parameters: Any) -> Any:
     """`kind` and the parameters are those of one of scikit-learn's kernel estimators."""
+    if peer == "thundersvm":
+        import thundersvm
+
+        getattr(thundersvm, kind)().fit(np.eye(4), [0, 1, 0, 1])  # CUDA's start-up is not timed
+        return getattr(thundersvm, kind)(**parameters)
     if peer == "intelex":
         from sklearnex import svm
     else:
@@ -48,6 +53,11 @@ def main() -> None:
     parameters["tol"] = LIBLINEAR_TOLERANCE if peer == "liblinear" else float(tolerance)
     estimator = make_estimator(peer, kind, C=float(c), **parameters, **own)
     table = tables.load(Path(data))
+    order = np.arange(len(table.labels))
+    if peer == "thundersvm" and kind == "SVC":  # it numbers the classes as they first appear
+        firsts = np.unique(table.labels, return_index=True)[1]
+        order = np.concatenate((firsts, np.delete(order, firsts)))
+        table = tables.Table(table.rows[order], table.labels[order])
     table.rows = in_form(table.rows, form)
 
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from what is resident now
@@ -59,14 +69,16 @@ def main() -> None:
     peak_kilobytes = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
     # With more than two classes, scikit-learn makes the earlier class of a pair the positive one.
-    sign = -1 if len(estimator.intercept_) > 1 else 1
-    (sign * estimator.intercept_.astype(np.float64)).tofile(Path(answer) / "biases.f64")
+    # ThunderSVM does so with two as well, and its intercepts are LIBSVM's rho, which is subtracted.
+    sign = -1 if len(estimator.intercept_) > 1 or (peer, kind) == ("thundersvm", "SVC") else 1
+    biases = (-sign if peer == "thundersvm" else sign) * estimator.intercept_.astype(np.float64)
+    biases.tofile(Path(answer) / "biases.f64")
     if peer == "liblinear":
         estimator.coef_.astype(np.float64).tofile(Path(answer) / "weights.f64")
     else:
         coefficients = np.atleast_2d(tables.dense(estimator.dual_coef_))
         beta = np.zeros((len(coefficients), len(table.labels)))
-        beta[:, estimator.support_] = sign * coefficients
+        beta[:, order[estimator.support_]] = sign * coefficients
         beta.tofile(Path(answer) / "beta.f64")
     print(json.dumps({"seconds": seconds, "peak_kilobytes": peak_kilobytes}))
 

@@ -19,6 +19,7 @@ from tables import Vector
 from trainers import OURS
 
 REPEAT_SECONDS = 0.4  # a job is repeated until its runs have taken this long
+SECOND_RUN_SECONDS = 2  # a first run is slow to get its memory, so one that is shorter is never the only one
 WARM_UP_SECONDS = 0.4  # that a first run may take, however fast the best peer is
 OUR_LIMITS = 10  # softmargin's time limit, in the peers'
 
@@ -69,7 +70,9 @@ class Clock:
 
 def time_job(job: Job, clock: Clock, limit: float) -> Timing:
     first, least = clock.now(), math.inf
-    while least == math.inf or clock.now() - first < REPEAT_SECONDS:
+    runs = 0
+    while clock.now() - first < (SECOND_RUN_SECONDS if runs < 2 else REPEAT_SECONDS):
+        runs += 1
         clock.end_process_in(limit)
         start = clock.now()
         result = job.run()

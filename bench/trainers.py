@@ -20,7 +20,12 @@ from tables import Table
 
 OURS = "softmargin"
 TOLERANCE = 1e-3
-PEER_MODULES = {"intelex": "sklearnex", "libsvm": "sklearn", "liblinear": "sklearn"}
+PEER_MODULES = {
+    "intelex": "sklearnex",
+    "libsvm": "sklearn",
+    "liblinear": "sklearn",
+    "thundersvm": "thundersvm",
+}
 SLOWING_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 REPEAT_BELOW_SECONDS = 60
 MOST_DENSE_VALUES = 5e8
@@ -70,6 +75,8 @@ def forms_for(peer: str, table: Table) -> list[str]:
     """The forms of the rows that a peer might be fastest on, the likeliest first."""
     if peer in (OURS, "liblinear"):  # these turn any form into their own
         return ["sparse float64" if table.is_sparse else "dense float64"]
+    if peer == "thundersvm":  # it keeps sparse rows in any case
+        return ["sparse float64"]
     may_be_dense = math.prod(table.rows.shape) <= MOST_DENSE_VALUES and table.density >= LEAST_DENSE_SHARE
     layouts = ["dense"] if may_be_dense or not table.is_sparse else []
     if table.density < 0.75:
