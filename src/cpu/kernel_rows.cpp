@@ -6,7 +6,7 @@ namespace {
 using solver::Arithmetic;
 
 // Copying a value across the diagonal costs about as much as this many float features.
-constexpr double kMirroredCost = 40;
+constexpr double kMirroredCost = 64;
 
 /// out[k][i] = out[i][k], for each i in an earlier panel than k.
 template <class Real>
@@ -49,8 +49,11 @@ std::unique_ptr<KernelRows<Real>> make_rows(const Context& context, std::span<co
 }
 
 double value_cost(const Encoding& encoding, Arithmetic arithmetic) {
-  const double per_value = arithmetic == Arithmetic::bytes ? 0.25 : encoding.sparse() ? 3 : 1;
-  return per_value * static_cast<double>(encoding.row_length());
+  const auto length = static_cast<double>(encoding.row_length());
+  if (encoding.sparse()) {
+    return 3 * length + (encoding.features() > kFewSparseFeatures ? 128 : 0);
+  }
+  return arithmetic == Arithmetic::bytes ? length / 4 : length;
 }
 
 template <class Real>

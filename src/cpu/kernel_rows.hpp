@@ -25,6 +25,9 @@ constexpr std::size_t padded_rows(std::size_t rows) {
   return blocks_of(rows, kSparsePanelRows) * kSparsePanelRows;
 }
 
+/// Sparse rows with more features than this have mostly rare ones, which cost more for each value.
+constexpr Index kFewSparseFeatures = 1024;
+
 struct Residuals {
   double* values = nullptr;         ///< aligned, padded_rows() long
   std::uint8_t* changed = nullptr;  ///< one flag for each kPanelRows values, set by whoever writes them

@@ -3,8 +3,7 @@
 namespace softmargin::cpu {
 namespace {
 
-// With more features than this most are rare, and a longer panel spreads the cost of looking them up.
-constexpr Index kFewFeatures = 1024;
+// Spreads the cost of looking up rare features.
 constexpr std::size_t kLongPanelRows = 4 * kSparsePanelRows;
 // A feature is common in a panel if one row in so many has it: then vectors are faster than a list.
 constexpr std::size_t kCommonShare = 24;
@@ -64,15 +63,21 @@ class PanelIndex {
   void take_columns(std::span<const std::int64_t> offsets, const Index* features, const Real* values) {
     std::int32_t listed = 0;
     for (std::size_t k = 0; k + 1 < offsets.size(); ++k) {
-      Real* products = &starts_[k * kLongPanelRows];
+      // No branch here depends on the feature, since none could be predicted.
+      rare_.resize(std::max<std::size_t>(rare_.size(), offsets[k + 1] - offsets[k] + 1));
+      std::size_t rare = 0;
       for (std::int64_t at = offsets[k]; at < offsets[k + 1]; ++at) {
         const Place place = places_[features[at]];
-        const Real z = values[at];
         slots_[listed] = static_cast<std::int32_t>(place.first);
-        values_[listed] = z;
+        values_[listed] = values[at];
         listed += place.count == kCommon ? 1 : 0;
-        for (std::int64_t entry = place.first; entry < place.first + place.count; ++entry) {
-          products[entries_[entry].row] += entries_[entry].value * z;
+        rare_[rare] = {place, values[at]};
+        rare += place.count > 0 ? 1 : 0;
+      }
+      Real* products = &starts_[k * kLongPanelRows];
+      for (const auto& [place, z] : std::span(rare_).first(rare)) {
+        for (const auto& [row, value] : std::span(entries_).subspan(place.first, place.count)) {
+          products[row] += value * z;
         }
       }
       offsets_[k + 1] = listed;
@@ -114,6 +119,7 @@ class PanelIndex {
   std::array<std::int32_t, kChunkColumns + 1> offsets_ = {};
   Buffer<std::int32_t> slots_;
   Buffer<Real> values_;
+  std::vector<std::pair<Place, Real>> rare_;  // of one column
 };
 
 /// Sparse rows stay where the encoding keeps them. Each panel is indexed by feature just before its product.
@@ -222,7 +228,7 @@ class SparseLayout {
 
 template <class Real>
 std::unique_ptr<KernelRows<Real>> make_sparse_rows(const Context& context, std::span<const Index> rows) {
-  if (context.encoding.features() > kFewFeatures) {
+  if (context.encoding.features() > kFewSparseFeatures) {
     return std::make_unique<PanelRows<Real, SparseLayout<Real, kLongPanelRows>>>(context, rows);
   }
   return std::make_unique<PanelRows<Real, SparseLayout<Real, kSparsePanelRows>>>(context, rows);

@@ -9,7 +9,9 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Rounds without a fall in the objective or a new least violation, after which a descent has stalled.
 constexpr int kPatience = 16;
-// A level is narrowed when at most this share of it lies within the least margin of the bias.
+// The Gram matrix of so few variables costs less than another level does.
+constexpr Index kNeverNarrowed = 512;
+// A larger level is narrowed when at most this share of it lies within the least margin of the bias.
 constexpr double kMostKept = 0.5;
 // Margins are shares of the violation. A wider one keeps more variables, and leaves fewer surprises outside.
 constexpr double kLeastMargin = 0.05;
@@ -108,7 +110,8 @@ Outcome Descent::descend(Level& level, const Goal& goal) {
       return Outcome::stalled;
     }
 
-    if (const auto plan = sets.holds_all() ? std::nullopt : plan_shrinking(survey, current, goal.violation)) {
+    if (const auto plan =
+            level.size() <= kNeverNarrowed ? std::nullopt : plan_shrinking(survey, current, goal.violation)) {
       Level child = Levels::narrow(level, plan->filter);
       const std::int64_t before = work.rounds;
       const Outcome outcome = descend(child, {plan->goal, goal.last_round});

@@ -101,12 +101,11 @@ bool Encoding::wants_order() const {
 }
 
 void Encoding::take_gram() {
-  source_ = symmetric_dense(source_);
+  SymmetricMatrix gram = symmetric_dense(source_);
+  source_ = std::move(gram.values);
+  radius_squared_ = gram.largest;
   find_features({});
   centre_.assign(source_columns_.size(), 0);
-  for (const ColumnRange& range : measure_features({})) {
-    radius_squared_ = std::max({radius_squared_, range.high, -range.low});
-  }
   if (!(radius_squared_ < kLargestKernelValue)) {
     throw InvalidArgument(fmt::format("kernel values of {:.3g} overflow; scale them down", radius_squared_));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/parallel.hpp"
+#include "solver/backend.hpp"
 #include "solver/hash.hpp"
 #include "solver/spatial_order.hpp"
 
@@ -56,7 +57,8 @@ int draw_samples(std::vector<Variable>& variables, std::span<const std::uint8_t>
 RootLayout lay_out_root(const Encoding& encoding, std::vector<Variable> variables, std::uint64_t seed) {
   RootLayout root;
   std::vector<Index> order;
-  if (!encoding.spatial_rank().empty()) {
+  // Order serves boxes, and the choice among more variables than one working set holds.
+  if (!encoding.spatial_rank().empty() && (encoding.is_local() || variables.size() >= kMaxWorkingSet)) {
     Buffer<Index> rows(variables.size());
     std::ranges::transform(variables, rows.begin(), &Variable::row);
     order = arrange(encoding, rows);

@@ -57,6 +57,11 @@ HWY_NOINLINE void measure_all(const Real* rows, std::size_t size, const double* 
     for (std::size_t r = 0; r < kRows; ++r) {
       own[r] = std::min(row + r, size - 1);
     }
+    // Short rows pass faster than the processor fetches them by itself.
+    constexpr std::size_t kLine = 64 / sizeof(Real);
+    for (std::size_t at = 32 * kLine; at < 32 * kLine + std::min(kRows * length, 32 * kLine); at += kLine) {
+      __builtin_prefetch(rows + std::min(row * length + at, size * length));
+    }
     for (std::size_t k = 0; k < count; ++k) {
       const double* z = others + k * length;
       hn::Vec<Doubles> sums[kRows];

@@ -27,7 +27,7 @@ solver::Solution fit_on_cpu(std::shared_ptr<const solver::Encoding> encoding, do
 TEST(Fits, NeedAtMostAFifthMoreWorkThanOnTheCpu) {
   for (const Shape& shape :
        {Shape{Form::dense, 10000, 8}, Shape{Form::local, 6000, 6}, Shape{Form::dense, 10000, 2},
-        Shape{Form::dense, 2500, 130}, Shape{Form::pixels, 2500, 130}, Shape{Form::text, 1500, 5000}}) {
+        Shape{Form::dense, 2500, 130}, Shape{Form::pixels, 2500, 130}, Shape{Form::text, 2500, 5000}}) {
     SCOPED_TRACE(describe(shape));
     const auto encoding = encode(shape);
     const solver::Solution cpu = fit_on_cpu(encoding, 1);

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._base import BaseSVM
-from ._data import Indices, MatrixLike, Table, Vector, are_numbers, are_words, encode_classes
+from ._data import MatrixLike, Table, Vector, are_numbers, are_words, encode_classes
 from ._settings import choice, flag, require, wants_probability
 
 
@@ -37,9 +37,10 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
-            indices: Indices = self._evaluate(X, "ovr").argmax(axis=1)
+            indices: NDArray[Any] = self._evaluate(X, "ovr").argmax(axis=1)
         else:
-            indices = np.searchsorted(self._class_values, self._evaluate(X, "labels").ravel())
+            labels, values = self._evaluate(X, "labels").ravel(), self._class_values
+            indices = labels == values[1] if len(values) == 2 else np.searchsorted(values, labels)
         return self.classes_.take(indices)
 
     def decision_function(self, X: MatrixLike) -> Vector:
