@@ -97,8 +97,11 @@ void Member::visit(std::span<const Listed> own, std::size_t count) {
   const RowForm form = RowForm::of(encoding_->source());
   Message message(own);
   form.reserve(message, encoding_->source(), own.size());
-  for (const Listed& listed : own) {
-    form.put(message, encoding_->source(), dealing.place(listed.variable.row));
+  constexpr std::size_t kLookAhead = 8;
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    const Index coming = own[std::min(k + kLookAhead, own.size() - 1)].variable.row;
+    encoding_->prefetch(static_cast<Index>(dealing.place(coming)));
+    form.put(message, encoding_->source(), dealing.place(own[k].variable.row));
   }
   std::vector<Reader> parts = holders_.ranks.all_gather(std::move(message));
   visitors_.resize(count);

@@ -155,7 +155,7 @@ void Ranks::tally(std::size_t bytes) {
 Reader Ranks::broadcast(Message message) {
   const int units = open(Step::broadcast, message.bytes());
   char* bytes = inbox(units, units);
-  std::ranges::copy(message.bytes(), bytes);
+  message.bytes().copy(bytes, message.bytes().size());
   transport_->broadcast(bytes, units);
   tally(units * kUnitBytes);
   return Reader(bytes);
@@ -186,7 +186,7 @@ std::vector<Reader> Ranks::all_to_all(std::vector<Message> messages) {
   for (std::size_t k = 0; k < size(); ++k) {
     std::string moved;  // its memory goes as soon as it is copied
     moved.swap(messages[k].bytes());
-    std::ranges::copy(moved, out.data() + sent_starts[k] * kUnitBytes);
+    moved.copy(out.data() + sent_starts[k] * kUnitBytes, moved.size());
   }
 
   const std::vector<std::vector<int>> table = collect(sent);  // [from][to]
