@@ -50,21 +50,23 @@ void dense(const DensePanel<Real>& panel, const Output<Real>& out) {
   panel.row_terms == nullptr ? dense_tiles<Real, true>(panel, out) : dense_tiles<Real, false>(panel, out);
 }
 
-template <class Real>
-void sparse(const SparsePanel<Real>& given, const Output<Real>& out) {
+template <class Real, bool Started>
+HWY_NOINLINE void sparse_tiles(const SparsePanel<Real>& given, const Output<Real>& out) {
   constexpr std::size_t kVectors = 8;
   const SparsePanel<Real> panel = given;
   const Tag<Real> d;
   const auto produce = [&](std::size_t row, std::size_t column, Vector<Real>* tile) SOFTMARGIN_INLINE_LAMBDA {
-    Real* start = panel.start + column * panel.start_stride + row;
     SOFTMARGIN_UNROLL
     for (std::size_t v = 0; v < kVectors; ++v) {
-      const auto terms = hn::Add(hn::Set(d, panel.column_terms[column]),
-                                 hn::Load(d, panel.row_terms + row + v * kLanes<Real>));
-      tile[v] = hn::Add(terms, hn::Load(d, start + v * kLanes<Real>));
-      hn::Store(hn::Zero(d), d, start + v * kLanes<Real>);
+      tile[v] = hn::Add(hn::Set(d, panel.column_terms[column]),
+                        hn::Load(d, panel.row_terms + row + v * kLanes<Real>));
+      if constexpr (Started) {
+        Real* start = panel.start + column * panel.start_stride + row + v * kLanes<Real>;
+        tile[v] = hn::Add(tile[v], hn::Load(d, start));
+        hn::Store(hn::Zero(d), d, start);
+      }
     }
-    for (std::int32_t at = panel.offsets[column]; at < panel.offsets[column + 1]; ++at) {
+    for (std::int64_t at = panel.offsets[column]; at < panel.offsets[column + 1]; ++at) {
       const Real* rows = panel.table + row + panel.slots[at] * kSparsePanelRows;
       const auto z = hn::Set(d, panel.values[at]);
       SOFTMARGIN_UNROLL
@@ -74,6 +76,11 @@ void sparse(const SparsePanel<Real>& given, const Output<Real>& out) {
     }
   };
   sweep<Real, kSparsePanelRows, 1, kVectors>(panel.count, out, produce);
+}
+
+template <class Real>
+void sparse(const SparsePanel<Real>& panel, const Output<Real>& out) {
+  panel.start == nullptr ? sparse_tiles<Real, false>(panel, out) : sparse_tiles<Real, true>(panel, out);
 }
 
 /// sum + the four products, in each lane, of x's unsigned bytes and z's signed bytes.

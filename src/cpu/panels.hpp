@@ -60,11 +60,11 @@ struct SparsePanel {
   const Real* table = nullptr;  ///< [slots][kSparsePanelRows]
   const Real* row_terms = nullptr;
   std::size_t count = 0;
-  const std::int32_t* offsets = nullptr;  ///< the columns, compressed
+  const std::int64_t* offsets = nullptr;  ///< the columns, compressed
   const std::int32_t* slots = nullptr;
   const Real* values = nullptr;
   const Real* column_terms = nullptr;
-  Real* start = nullptr;  ///< [count][start_stride]; what is read is set to 0
+  Real* start = nullptr;  ///< [count][start_stride], or null for zeros; what is read is set to 0
   std::size_t start_stride = 0;
 };
 
