@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times one case on single-threaded MPI ranks, beside one process, and prints what the ranks exchange."""
+"""Times one case on single-threaded MPI ranks and on as many threads, and prints what the ranks exchange."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from trainers import TOLERANCE
 Report = dict[str, Any]
 # Fits that are all within the tolerance agree much more closely than this.
 MOST_OBJECTIVE_DIFFERENCE = 1e-5
+PICKS: list[Callable[[list[float]], float]] = [statistics.median, min]
 
 
 def counts(text: str) -> list[int]:
@@ -41,48 +43,50 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure(data: Path, arguments: argparse.Namespace) -> dict[int, list[Report]]:
-    """The reports by number of ranks, with 0 for one process. The runs take turns."""
+def measure(data: Path, arguments: argparse.Namespace) -> dict[str, list[Report]]:
+    """The reports of each way to run, starting with one rank. The runs take turns."""
     case = CASES[arguments.case]
-    train = [arguments.program.resolve(), "train", data, "--json", "--quiet", "--threads", 1]
+    train = [arguments.program.resolve(), "train", data, "--json", "--quiet"]
     train += ["--device", arguments.device, "--tol", TOLERANCE, "-C", case.c, "--kernel", case.kernel]
     train += [] if case.gamma is None else ["--gamma", case.gamma]
     train += [] if case.epsilon is None else ["--type", "epsilon-svr", "--epsilon", case.epsilon]
-    reports: dict[int, list[Report]] = {ranks: [] for ranks in [0, *arguments.ranks]}
+    launcher = shlex.split(arguments.launcher)
+    commands = {
+        f"ranks: {count}": [*launcher, "-n", count, *train, "--distributed", "--threads", 1]
+        for count in arguments.ranks
+    }
+    commands |= {f"threads: {count}": [*train, "--threads", count] for count in arguments.ranks}
+    reports: dict[str, list[Report]] = {name: [] for name in commands}
     for _ in range(arguments.repeats):
-        for ranks, runs in reports.items():
-            words = (
-                [*shlex.split(arguments.launcher), "-n", ranks, *train, "--distributed"] if ranks else train
-            )
-            runs.append(json.loads(subprocess.check_output([str(word) for word in words])))
+        for name, words in commands.items():
+            reports[name].append(json.loads(subprocess.check_output([str(word) for word in words])))
     return reports
 
 
-def print_tables(reports: dict[int, list[Report]]) -> None:
-    times = {ranks: [run["seconds"]["fit"] for run in runs] for ranks, runs in reports.items()}
-    medians = {ranks: statistics.median(seconds) for ranks, seconds in times.items()}
-    print("| ranks | fit, s | range | against one rank | against one process | rounds | dual objective |")
+def print_tables(reports: dict[str, list[Report]]) -> None:
+    times = {name: [run["seconds"]["fit"] for run in runs] for name, runs in reports.items()}
+    one_rank = next(iter(times.values()))
+    print(
+        "| run | median, s | against one rank | best, s | against one rank's best | rounds | dual objective |"
+    )
     print("|---" * 7 + "|")
-    for ranks, (run, *_) in reports.items():
-        print(
-            f"| {ranks or 'one process'} | {medians[ranks]:.3f} "
-            f"| {min(times[ranks]):.3f} to {max(times[ranks]):.3f} | {medians[1] / medians[ranks]:.2f}x "
-            f"| {medians[0] / medians[ranks]:.2f}x | {run['work']['rounds']} | {run['dual_objective']:.3f} |"
-        )
+    for name, (run, *_) in reports.items():
+        cells = [f"{pick(times[name]):.3f} | {pick(one_rank) / pick(times[name]):.2f}x" for pick in PICKS]
+        print(f"| {name} | {' | '.join(cells)} | {run['work']['rounds']} | {run['dual_objective']:.3f} |")
 
     print(
         "\n| ranks | messages a round | kB a round | levels, MB | problems, MB | setup, MB | busiest rank |"
     )
     print("|---" * 7 + "|")
-    for ranks, (run, *_) in reports.items():
-        if ranks:
+    for run, *_ in reports.values():
+        if "ranks" in run:
             traffic, rounds = run["traffic"], max(1, run["work"]["rounds"])
             totals = " | ".join(
                 f"{traffic[key]['bytes'] / 1e6:.1f}" for key in ("levels", "problems", "setup")
             )
             values = [rank["kernel_values"] for rank in run["ranks"]]
             print(
-                f"| {ranks} | {traffic['rounds']['messages'] / rounds:.1f} "
+                f"| {len(values)} | {traffic['rounds']['messages'] / rounds:.1f} "
                 f"| {traffic['rounds']['bytes'] / rounds / 1e3:.0f} | {totals} "
                 f"| {max(values) / statistics.mean(values) - 1:.1%} over the mean |"
             )
