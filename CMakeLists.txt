@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(softmargin VERSION 0.1.0 LANGUAGES CXX)
 
 option(SOFTMARGIN_CUDA "Build the CUDA back end if nvcc is found" ON)
@@ -11,7 +11,13 @@ set(SOFTMARGIN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined o
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "softmargin needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is "
+    "${CMAKE_CXX_COMPILER_VERSION}. Name another in CXX, and configure a new build folder.")
+endif()
+# nvcc stops at C++20, and so do the public headers and those that the .cu files include.
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -25,7 +31,7 @@ softmargin_require(fmt libfmt-dev 8)
 softmargin_require(hwy libhwy-dev 1.0)
 softmargin_require(TBB libtbb-dev 2021)
 
-# The toolkits that Debian 12 and Ubuntu 22.04 package cannot compile C++20.
+# The toolkit that Debian 12 packages cannot compile C++20.
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND AND CUDAToolkit_VERSION VERSION_LESS 12)
   message(STATUS "CUDA ${CUDAToolkit_VERSION} is too old: the CUDA back end needs 12 or later")

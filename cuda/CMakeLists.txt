@@ -5,7 +5,33 @@ set(sources backend.cpp blas.cpp column_cache.cpp compaction.cu engine.cu fused_
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(SOFTMARGIN_CUDA_SOURCES ${sources} CACHE INTERNAL "The sources of the CUDA back end")
 
+# nvcc refuses a GCC that is newer than itself, so the .cu files may need an older one.
+function(softmargin_find_cuda_host_compiler)
+  foreach(name IN ITEMS "" g++-15 g++-14 g++-13 g++-12)
+    unset(host)
+    set(choice)
+    if(name)
+      find_program(host ${name} NO_CACHE)
+      set(choice -ccbin ${host})
+    endif()
+    execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${choice} -E -x cu /dev/null
+      RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+    if(status EQUAL 0)
+      if(name)
+        set(CMAKE_CUDA_HOST_COMPILER ${host} CACHE FILEPATH "The compiler under nvcc")
+      endif()
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "nvcc accepts none of the compilers found. Install an older g++, such as g++-12, or name "
+    "one in CUDAHOSTCXX. To build without GPU support, pass -DSOFTMARGIN_CUDA=OFF.")
+endfunction()
+
 if(SOFTMARGIN_CUDA)
+  if(CUDAToolkit_NVCC_EXECUTABLE AND NOT CMAKE_CUDA_COMPILER AND NOT CMAKE_CUDA_HOST_COMPILER
+      AND NOT DEFINED ENV{CUDAHOSTCXX})
+    softmargin_find_cuda_host_compiler()
+  endif()
   include(CheckLanguage)
   check_language(CUDA)
 endif()
@@ -21,10 +47,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
-if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # before CMake 3.25.2
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-endif()
 
 # The runtime is static and cuBLAS is loaded on demand, so programs start where there is no CUDA library.
 add_library(softmargin_gpu STATIC ${sources} blas_library.cpp)

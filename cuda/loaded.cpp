@@ -50,7 +50,7 @@ std::shared_ptr<Workspace> Loaded::lease(std::size_t claim) {
            rows_to_come_ + claims_ + claim + (idle_.empty() ? plan_.scratch : 0);
   };
   // A thread that holds a workspace must not wait: others may be waiting for it.
-  returned_.wait(lock, [&] { return fits() || users_.empty() || std::ranges::count(users_, user) > 0; });
+  returned_.wait(lock, [&] { return fits() || users_.empty() || std::ranges::contains(users_, user); });
   while (!fits() && idle_.size() > 1) {
     idle_.pop_back();
   }

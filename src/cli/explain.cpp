@@ -124,7 +124,7 @@ class Explain : public Command {
       for (const std::string& note : report.notes) {
         // What holds for every pair is said once.
         if (!std::ranges::all_of(
-                reports, [&](const Report& other) { return std::ranges::count(other.notes, note) > 0; })) {
+                reports, [&](const Report& other) { return std::ranges::contains(other.notes, note); })) {
           console.note(pair_prefix(report, classes) + note);
         } else if (&report == &reports.front()) {
           console.note(note);

@@ -47,7 +47,7 @@ ExitStatus run(int argc, const char* const* argv) {
   Console console;
   try {
     // Ranks join before they parse, so that a mistake in the command line too is reported once.
-    if (std::count(argv, argv + argc, std::string_view("--distributed")) == 0) {
+    if (!std::ranges::contains(argv, argv + argc, std::string_view("--distributed"))) {
       return run_command(argc, argv, nullptr, console);
     }
     console.is_silent = !ranks.emplace().leads();

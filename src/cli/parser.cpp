@@ -19,8 +19,7 @@ void add(CLI::App& app, const Option& option) {
     }
   };
   if (option.value_name.empty() && !is_argument) {
-    app.add_flag_callback(
-        option.names, [set] { set(""); }, option.help);
+    app.add_flag_callback(option.names, [set] { set(""); }, option.help);
   } else if (option.repeats) {
     app.add_option_function<std::string>(option.names, set, option.help)
         ->type_name(option.value_name)
@@ -45,7 +44,7 @@ Command* parse_command_line(int argc, const char* const* argv, std::vector<Comma
   for (const CommandEntry& entry : commands) {
     CLI::App& subcommand = *app.add_subcommand(entry.name, entry.summary);
     // Declaring every command's options would take longer than a small job does.
-    if (std::count(argv, argv + argc, entry.name) > 0) {
+    if (std::ranges::contains(argv, argv + argc, entry.name)) {
       for (const Option& option : joined({entry.command->options(), common})) {
         add(subcommand, option);
       }

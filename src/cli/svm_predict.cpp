@@ -21,7 +21,7 @@ namespace {
 Model renumbered(const ListedModel& listed) {
   const ModelParts& sorted = listed.model.parts();
   ModelParts parts = sorted;
-  std::iota(parts.classes.values.begin(), parts.classes.values.end(), 0);
+  std::ranges::iota(parts.classes.values, 0);
   const std::vector<ListedPair> pairs = listed_pairs(sorted, listed.order);
   for (std::size_t k = 0; k < pairs.size(); ++k) {
     const auto [first, second, index, sign] = pairs[k];

@@ -38,7 +38,7 @@ std::string grid_text(const Tuning& result) {
                      best.fold_scores.size(), option("-C", best.c), option("--gamma", best.gamma));
 }
 
-void note_edge(const Tuning& result, std::string_view name, double GridPoint::*axis, Console& console) {
+void note_edge(const Tuning& result, std::string_view name, double GridPoint::* axis, Console& console) {
   const double best = result.grid[result.best].*axis;
   const double first = result.grid.front().*axis;
   const double last = result.grid.back().*axis;
@@ -55,7 +55,7 @@ class Tune : public Command {
     Option& gamma = *std::ranges::find(training, "--gamma", &Option::names);
     gamma = {"--gamma", "LIST", "Values as for -C, or scale or auto (default: several around scale)",
              [this, set_rule = gamma.set](const std::string& text) {
-               search_.keep_gamma = std::ranges::count(names_of(GammaRule{}), text) > 0;
+               search_.keep_gamma = std::ranges::contains(names_of(GammaRule{}), text);
                if (search_.keep_gamma) {
                  set_rule(text);
                } else {

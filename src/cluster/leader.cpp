@@ -14,7 +14,7 @@ using solver::kNone;
 
 /// Keeps each offer that is the best of the bucket in which its position lies. Ties go to the first.
 /// The other ranks wait meanwhile, and branches here could not be predicted.
-template <Candidate Bucket::*Side>
+template <Candidate Bucket::* Side>
 void keep_best(std::span<const Bucket> offers, Index width, Bucket* buckets) {
   const int shift = std::countr_zero(static_cast<unsigned>(width));
   for (const Bucket& offer : offers) {

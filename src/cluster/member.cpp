@@ -118,7 +118,7 @@ void Member::visit(std::span<const Listed> own, std::size_t count) {
 }
 
 void Member::load_guests(solver::Backend& backend, Arithmetic arithmetic) {
-  if (std::ranges::count(loaded_, arithmetic) == 0) {
+  if (!std::ranges::contains(loaded_, arithmetic)) {
     backend.load_guests();
     loaded_.push_back(arithmetic);
   }
@@ -137,7 +137,7 @@ solver::Tile Member::gram_tile(Arithmetic arithmetic) {
   tile_arithmetic_ = arithmetic;
   load_guests(*tiles_, arithmetic);
   std::vector<Index> all(visitors_.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   return {visitors_, tiles_->gram_tile(all).gram};
 }
 
@@ -161,7 +161,7 @@ std::vector<Index> Member::bring_rows(LevelId id, std::span<const Move> moves) {
   std::ranges::transform(moves, guests.begin(), &Move::position);
   std::vector<Listed> own = level(id).fetch(guests);
   const auto with_variables = std::ssize(own);
-  std::iota(guests.begin(), guests.end(), 0);
+  std::ranges::iota(guests, 0);
   for (const Index k : guests) {
     if (moves[k].position == kNone && holders_.holds(moves[k].row)) {
       own.push_back({{.row = moves[k].row}, k});
@@ -198,7 +198,7 @@ std::vector<double> Member::negated_sums(std::span<const std::size_t> rows, std:
   encoding_->host(holders_.take(encoding_->source(), rows));
   shown_level_ = 0;
   std::vector<Index> guests(rows.size());
-  std::iota(guests.begin(), guests.end(), encoding_->rows());
+  std::ranges::iota(guests, encoding_->rows());
   std::vector<double> sums = solver::negated_sums(*encoding_, guests, own);
   holders_.sum(sums);
   return sums;

@@ -269,7 +269,7 @@ class CpuBackend final : public solver::Backend {
     }
     rows_.reset();
     std::vector<Index> rows(count);
-    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::iota(rows, 0);
     family_->gram = Buffer<float>(count * stride);
     store_values(context, arithmetic_, rows, rows, family_->gram.data());
     family_->spare_cache_bytes -= count * stride * sizeof(float);

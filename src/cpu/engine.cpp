@@ -29,7 +29,7 @@ class CpuEngine final : public solver::Engine {
     const std::size_t count = encoding().rows();
     gram_.resize(count * count);
     std::vector<Index> rows(count);
-    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::iota(rows, 0);
     constexpr std::size_t kStrip = solver::kTileSide / 2;
     for (std::size_t start = 0; start < count; start += kStrip) {
       if (progress && !progress({.phase = "preparing", .rows = static_cast<std::int64_t>(start)})) {

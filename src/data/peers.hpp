@@ -59,7 +59,7 @@ class Peers {
 
   /// Makes one member of each item its sum over all processes.
   template <class Item>
-  void sum_member(std::vector<Item>& items, double Item::*member) const {
+  void sum_member(std::vector<Item>& items, double Item::* member) const {
     if (is_alone()) {
       return;
     }

@@ -146,8 +146,7 @@ class Reading {
     }
     std::optional<LabelFile> labels;
     if (!options_.labels_file.empty()) {
-      labels.emplace(
-          options_, [this] { report(); }, array.rows());
+      labels.emplace(options_, [this] { report(); }, array.rows());
     } else if (!options_.schema) {
       refuse("a NumPy array holds only features; name the file of its labels with --labels FILE");
     }

@@ -112,8 +112,7 @@ InputFile::InputFile(const std::filesystem::path& path, std::function<void()> wa
   if (state.descriptor < 0) {
     state.fail_with_errno();
   }
-  state.decompressor = Decompressor::open(
-      state.hold(2), [&state] { return state.take(); }, state.name);
+  state.decompressor = Decompressor::open(state.hold(2), [&state] { return state.take(); }, state.name);
 }
 
 InputFile::~InputFile() = default;
@@ -145,7 +144,7 @@ void InputFile::decode_from(const std::string& encoding) {
 }
 
 InputFile::Mapping InputFile::map() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(state_->descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
     return {};
   }

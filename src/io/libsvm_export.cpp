@@ -159,7 +159,7 @@ void append_vector(std::string& text, const ModelParts& parts, const Layout& lay
 
 ListedModel in_sorted_order(Model model) {
   std::vector<std::size_t> order(model.parts().classes.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   return {std::move(model), std::move(order)};
 }
 

@@ -181,7 +181,7 @@ Matrix marks_for_serials(const Vectors& vectors) {
     width = std::max(width, static_cast<std::size_t>(serial) + 1);
   }
   std::vector<std::int64_t> offsets(serials.rows() + 1);
-  std::iota(offsets.begin(), offsets.end(), 0);
+  std::ranges::iota(offsets, 0);
   return Matrix::sparse(width, std::move(offsets), std::move(columns),
                         std::vector<double>(serials.rows(), 1));
 }

@@ -82,8 +82,7 @@ class Parser {
       return end;
     }
     const std::string_view token = token_at(at);
-    const bool is_feature =
-        is_digit(*at) && token.find(':') != std::string_view::npos && !has_separator(token);
+    const bool is_feature = is_digit(*at) && token.contains(':') && !has_separator(token);
     if (!is_label_word(token) && !(rules_.any_labels && (is_feature || parse_number(token)))) {
       refuse_label(token, is_feature);
     }
@@ -97,8 +96,7 @@ class Parser {
       throw Fault{fmt::format("the line starts with {} and has no label", shown)};
     }
     if (has_separator(token)) {
-      const bool pairs_follow =
-          token_at(skip_blanks(token.data() + token.size())).find(':') != std::string_view::npos;
+      const bool pairs_follow = token_at(skip_blanks(token.data() + token.size())).contains(':');
       throw Fault{
           pairs_follow
               ? fmt::format("{} is not one label; multilabel rows and decimal commas are not read", shown)
@@ -155,7 +153,7 @@ class Parser {
         return end;
       }
     }
-    if (token.find(':') == std::string_view::npos) {
+    if (!token.contains(':')) {
       throw Fault{fmt::format("expected index:value, got {}; {}", excerpt(token), kTableAdvice)};
     }
     throw Fault{

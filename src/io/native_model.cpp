@@ -284,7 +284,7 @@ std::string encode_native(const ModelParts& parts) {
 ModelParts decode_native(std::string_view bytes) {
   const TensorReader file(bytes, kFormat);
   const Json& json = file.description();
-  if (std::ranges::count(names_of(ModelType{}), json["type"].text()) == 0) {
+  if (!std::ranges::contains(names_of(ModelType{}), json["type"].text())) {
     throw InvalidArgument(
         fmt::format("a model of type {} needs a newer softmargin", excerpt(json["type"].text())));
   }

@@ -106,9 +106,8 @@ void NpyFile::parse_header(std::string_view header) {
   kind_ = type[2];
   std::from_chars(type.data() + 3, type.data() + type.size(), item_bytes_);
   const bool is_word = (kind_ == 'U' || kind_ == 'S') && item_bytes_ > 0 && item_bytes_ <= kLongestWord;
-  const bool is_number = std::string_view("fiub").find(kind_) != std::string_view::npos &&
-                         std::has_single_bit(item_bytes_) && item_bytes_ <= 8 &&
-                         !(kind_ == 'f' && item_bytes_ == 1);
+  const bool is_number = std::string_view("fiub").contains(kind_) && std::has_single_bit(item_bytes_) &&
+                         item_bytes_ <= 8 && !(kind_ == 'f' && item_bytes_ == 1);
   if (type[0] == '[' || !(is_word || is_number)) {
     fail(fmt::format(
         "the type {} cannot be read; save the array after astype(float), or labels after astype(str)",

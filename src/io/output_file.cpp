@@ -85,7 +85,7 @@ OutputFile::~OutputFile() {
 // A symbolic link stays a link, and a replaced file keeps its permissions.
 void OutputFile::open_temporary(const fs::path& path) {
   target_ = link_target(path);
-  struct stat earlier {};
+  struct stat earlier{};
   const bool replaces = ::stat(target_.c_str(), &earlier) == 0;
   if (replaces && ::access(target_.c_str(), W_OK) != 0) {
     fail(errno);
@@ -108,8 +108,8 @@ void OutputFile::check(const fs::path& path) {
 }
 
 bool OutputFile::is_standard_output(const fs::path& path) {
-  struct stat file {};
-  struct stat output {};
+  struct stat file{};
+  struct stat output{};
   return path == "-" ||
          (path != "/dev/null" && ::stat(path.c_str(), &file) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
           file.st_dev == output.st_dev && file.st_ino == output.st_ino);

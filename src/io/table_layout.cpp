@@ -87,7 +87,7 @@ char find_delimiter(std::string_view sample) {
   char best = 0;
   std::size_t most = 0;
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
-    if (sample.find(delimiter) == std::string_view::npos || (delimiter == ' ' && best != 0)) {
+    if (!sample.contains(delimiter) || (delimiter == ' ' && best != 0)) {
       continue;
     }
     const std::vector<Row> rows = split(sample, delimiter, kDelimiterRows);

@@ -255,7 +255,7 @@ class Parser {
       return cell_number(cell.text, layout_.decimal);
     }
     const auto point = cell_number(cell.text, '.');
-    if (point && !layout_.point_is_doubtful && cell.text.find(',') == std::string_view::npos) {
+    if (point && !layout_.point_is_doubtful && !cell.text.contains(',')) {
       return point;
     }
     const auto comma = cell_number(cell.text, ',');

@@ -34,8 +34,7 @@ std::size_t printable_length(std::string_view text) {
 // Apostrophes are skipped, so that a guard can always be told from text that starts with one.
 bool needs_formula_guard(std::string_view text) {
   const std::size_t first = text.find_first_not_of("' \t\r\n");
-  if (first == std::string_view::npos ||
-      std::string_view("=+-@").find(text[first]) == std::string_view::npos) {
+  if (first == std::string_view::npos || !std::string_view("=+-@").contains(text[first])) {
     return false;
   }
   return first + 1 < text.size() && !std::isfinite(parse_number(text.substr(first)).value_or(NAN));

@@ -25,7 +25,8 @@ void TextRows::refill(std::size_t most_values, const std::function<void()>& pars
   }
   index_end = lines = 0;
   has_index_zero = false;
-  first_number = first_word = std::nullopt;
+  first_number.reset();
+  first_word.reset();
   fault.reset();
   try {
     parser();

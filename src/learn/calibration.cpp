@@ -44,8 +44,7 @@ Calibration calibrate(TrainingSet& set, const Sample& sample, std::span<const do
                       const TrainOptions& options, SolveSettings settings, SampleFit& fit) {
   // An interrupted fit knows no decision values, and gets the calibration of rows that lie on their margins.
   std::vector<double> own = fit.margin_residual;
-  std::ranges::replace_if(
-      own, [](double residual) { return std::isnan(residual); }, 0);
+  std::ranges::replace_if(own, [](double residual) { return std::isnan(residual); }, 0);
   const auto values_of = [&](std::vector<double> residuals) {
     std::ranges::transform(sample.targets, residuals, residuals.begin(), std::minus<>());
     return residuals;

@@ -141,7 +141,7 @@ std::vector<std::size_t> weighty_rows(const Dataset& data, std::span<const std::
   std::vector<std::size_t> kept(rows.begin(), rows.end());
   if (rows.empty()) {
     kept = large_vector<std::size_t>(data.rows());
-    std::iota(kept.begin(), kept.end(), 0);
+    std::ranges::iota(kept, 0);
   }
   if (!data.weights().empty()) {
     std::erase_if(kept, [&](std::size_t row) { return data.weights()[row] == 0; });

@@ -155,7 +155,7 @@ Matrix rows_between(const Matrix& rows, std::size_t first, std::size_t last) {
     return rows;
   }
   std::vector<std::size_t> members(last - first);
-  std::iota(members.begin(), members.end(), first);
+  std::ranges::iota(members, first);
   return rows.take(members);
 }
 

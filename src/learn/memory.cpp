@@ -36,13 +36,13 @@ std::size_t cgroup_memory_limit(const std::string& root) {
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
     const bool unified = controllers.empty();
-    if (!unified && controllers.find("memory") == std::string::npos) {
+    if (!unified && !controllers.contains("memory")) {
       continue;
     }
     const std::string mount = root + (unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory");
     const char* file = unified ? "/memory.max" : "/memory.limit_in_bytes";
     // A container sees its own group at the top of the mount, whatever the path says.
-    for (path += '/'; path.find('/') != std::string::npos;) {
+    for (path += '/'; path.contains('/');) {
       path.resize(path.rfind('/'));
       if (std::size_t limit = 0; std::ifstream(mount + path + file) >> limit) {
         least = std::min(least, limit);

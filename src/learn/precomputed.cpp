@@ -42,7 +42,7 @@ std::vector<std::int64_t> gram_columns(const Dataset& data) {
   const Matrix& rows = data.features();
   std::vector<std::int64_t> columns(rows.rows());
   if (rows.columns() == rows.rows()) {
-    std::iota(columns.begin(), columns.end(), 0);
+    std::ranges::iota(columns, 0);
     return columns;
   }
   if (data.schema().index_base != 0 || rows.columns() < rows.rows()) {
@@ -81,7 +81,7 @@ Matrix gram_matrix(const Matrix& rows, std::span<const std::int64_t> columns) {
 Matrix gram_selectors(std::span<const std::size_t> rows, std::span<const std::int64_t> columns,
                       std::size_t features) {
   std::vector<std::int64_t> offsets(rows.size() + 1);
-  std::iota(offsets.begin(), offsets.end(), 0);
+  std::ranges::iota(offsets, 0);
   std::vector<std::int64_t> indices;
   for (const std::size_t row : rows) {
     indices.push_back(columns[row]);

@@ -44,7 +44,7 @@ std::vector<std::size_t> classes_of_vectors(const ModelParts& model) {
 SupportLayout::SupportLayout(const ModelParts& model)
     : order(model.support_vectors.rows()), counts(std::max<std::size_t>(1, model.classes.size())) {
   const auto classes = classes_of_vectors(model);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t vector) { return classes[vector]; });
   for (const std::size_t own : classes) {
     ++counts[own];
@@ -116,7 +116,7 @@ Model without_serial_column(const Model& model) {
   // A Gram matrix whose columns count from 0 has no serial numbers.
   if (given.kernel.type != KernelType::precomputed || given.schema.index_base != 0 || marks == nullptr ||
       (given.provenance && given.provenance->summary.rows == given.features) ||
-      std::ranges::count(marks->indices, 0) > 0) {
+      std::ranges::contains(marks->indices, 0)) {
     return model;
   }
   std::vector<std::int64_t> columns(marks->indices.size());

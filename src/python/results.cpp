@@ -8,7 +8,7 @@ namespace softmargin::python {
 namespace {
 
 template <class Value, class Item, class Member>
-nb::object column_of(const std::vector<Item>& items, Member Item::*member) {
+nb::object column_of(const std::vector<Item>& items, Member Item::* member) {
   std::vector<Value> values;
   values.reserve(items.size());
   for (const Item& item : items) {

@@ -31,7 +31,7 @@ void for_each_batch(Backend& backend, const Visit& visit) {
   std::vector<Index> positions;
   for (Index first = 0; first < backend.size(); first += kBatch) {
     positions.resize(std::min(kBatch, backend.size() - first));
-    std::iota(positions.begin(), positions.end(), first);
+    std::ranges::iota(positions, first);
     std::vector<Variable> batch = backend.fetch(positions);
     visit(first, std::span(batch));
   }

@@ -114,7 +114,7 @@ void Encoding::take_gram() {
 void Encoding::find_features(const Peers& peers) {
   if (!source_.is_sparse()) {
     source_columns_.resize(source_.columns());
-    std::iota(source_columns_.begin(), source_columns_.end(), 0);
+    std::ranges::iota(source_columns_, 0);
   } else if (const auto indices = std::get<Matrix::Sparse>(source_.storage()).indices;
              source_.columns() / 4 <= indices.size()) {
     feature_table_.assign(source_.columns(), kNone);

@@ -55,7 +55,7 @@ std::shared_ptr<const Encoding> encode_together(const Kernel& kernel, const Matr
 /// Rows first, first + 1, ... in the order that suits the encoding.
 std::vector<Index> arranged_rows(const Encoding& encoding, Index first, std::size_t count) {
   std::vector<Index> rows(count);
-  std::iota(rows.begin(), rows.end(), first);
+  std::ranges::iota(rows, first);
   std::vector<Index> order = arrange(encoding, rows);
   std::ranges::transform(order, order.begin(), [first](Index item) { return first + item; });
   return order;
@@ -146,7 +146,7 @@ KernelSums kernel_sums(const EngineFactory& load, const KernelExpansions& expans
   sums.error = rounding_bound(*encoding, precision, squares);
 
   std::vector<Index> rows(vectors + queries.rows());
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   Buffer<double> strip_sums;  // [outputs][queries of one strip]
   for (std::size_t start = 0; start < queries.rows(); start += kTileSide) {
     const std::size_t count = std::min(kTileSide, queries.rows() - start);

@@ -52,7 +52,7 @@ class Descent {
     while (budget_.work.kernel_values < most_visits && budget_.allows(active.size())) {
       if (active.empty() || violation <= std::max(budget_.goal(), kRecheckShare * checked)) {
         active.resize(variables_.size());
-        std::iota(active.begin(), active.end(), 0);
+        std::ranges::iota(active, 0);
       }
       const bool is_whole = active.size() == variables_.size();
       violation = sweep(active, violation);

@@ -189,7 +189,7 @@ std::vector<Index> rank_by_leaf(std::vector<Index> leaves) {
 std::vector<Index> arrange(const Encoding& encoding, std::span<const Index> rows) {
   const std::span<const Index> rank = encoding.spatial_rank();
   auto order = large_vector<Index>(rows.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   if (rank.empty()) {
     return order;
   }

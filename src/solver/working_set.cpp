@@ -27,7 +27,7 @@ struct Violator {
   }
 };
 
-std::vector<Violator> list_side(std::span<const Bucket> buckets, Candidate Bucket::*side, double bias) {
+std::vector<Violator> list_side(std::span<const Bucket> buckets, Candidate Bucket::* side, double bias) {
   std::vector<Violator> listed;
   listed.reserve(buckets.size());
   const double sign = side == &Bucket::rise ? 1 : -1;
@@ -119,7 +119,7 @@ std::vector<Index> WorkingSets::choose(const Survey& survey, const Biases& biase
   std::vector<Index> chosen;
   if (holds_all()) {
     chosen.resize(size_);
-    std::iota(chosen.begin(), chosen.end(), 0);
+    std::ranges::iota(chosen, 0);
     return chosen;
   }
   mode_ = next_mode();

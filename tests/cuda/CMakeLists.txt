@@ -29,6 +29,7 @@ if(SOFTMARGIN_CUDA AND CMAKE_CUDA_COMPILER)
   add_executable(softmargin_cuda_tuning)
   target_link_libraries(softmargin_cuda_tuning PRIVATE cuda_tuning softmargin_gpu)
   add_test(NAME cuda_spills COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER}
+    "-DHOST_OPTION=$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
     -DSOURCE_DIR=${PROJECT_SOURCE_DIR} "-DSOURCES=${SOFTMARGIN_CUDA_SOURCES}" "-DARCHITECTURES=80;90"
     -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/spills.fatbin -P ${CMAKE_CURRENT_SOURCE_DIR}/check_spills.cmake)
 endif()

@@ -1,5 +1,5 @@
 # Fails if ptxas reports that a device function keeps anything in local memory: a spill, or an array that
-# should be in registers. Takes NVCC, SOURCE_DIR, SOURCES, ARCHITECTURES and OUTPUT.
+# should be in registers. Takes NVCC, HOST_OPTION, SOURCE_DIR, SOURCES, ARCHITECTURES and OUTPUT.
 foreach(architecture IN LISTS ARCHITECTURES)
   list(APPEND targets -gencode=arch=compute_80,code=sm_${architecture})
 endforeach()
@@ -11,7 +11,7 @@ foreach(source IN LISTS SOURCES)
     continue()
   endif()
   execute_process(
-    COMMAND ${NVCC} -std=c++20 --ftz=true -fatbin -Xptxas=-v ${targets} -I${SOURCE_DIR} -I${SOURCE_DIR}/src
+    COMMAND ${NVCC} ${HOST_OPTION} -std=c++20 --ftz=true -fatbin -Xptxas=-v ${targets} -I${SOURCE_DIR} -I${SOURCE_DIR}/src
       -I${SOURCE_DIR}/include ${source} -o ${OUTPUT}
     ERROR_VARIABLE report RESULT_VARIABLE status)
   string(REGEX MATCHALL "Function properties for [^\n]*\n[^\n]*" functions "${report}")

@@ -145,7 +145,7 @@ TEST(Budget, TheDefaultShrinksToASmallDevice) {
 }
 
 /// Makes each of the counted events fail in turn. Returns how many failures the back end got past.
-int fail_each(std::int64_t harness::Counters::*events, std::int64_t harness::Settings::*failing) {
+int fail_each(std::int64_t harness::Counters::* events, std::int64_t harness::Settings::* failing) {
   int survived = 0;
   for (Shape shape : every_path()) {
     shape.rows = shape.form == Form::local ? shape.rows : 40;

@@ -80,9 +80,7 @@ TEST(Explain, MatchesLabelsByTheirText) {
   const Matrix rows = Matrix::dense(2, 1, {-1, 1});
   const Model model = train({rows, {{0, 1}, {"no", "yes"}}}).model;
   EXPECT_EQ(explain(model, {rows, {{0, 0}, {"yes"}}}).errors, 1U);
-  EXPECT_THAT(refusal([&] {
-                explain(model, {rows, {{1, 0}, {"maybe", "no"}}});
-              }),
+  EXPECT_THAT(refusal([&] { explain(model, {rows, {{1, 0}, {"maybe", "no"}}}); }),
               HasSubstr("row 2 (counting from 1) has the label 'maybe'"));
 }
 

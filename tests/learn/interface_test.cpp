@@ -154,9 +154,7 @@ TEST(Models, InconsistentPartsAreRefused) {
       [](ModelParts& parts) { parts.functions[0].bias = kInfinity; },
       [](ModelParts& parts) { parts.kernel.type = KernelType::rbf; },
       [](ModelParts& parts) { parts.kernel.gamma = kNaN; },
-      [](ModelParts& parts) {
-        parts.classes.values = {1, 1};
-      },
+      [](ModelParts& parts) { parts.classes.values = {1, 1}; },
       [](ModelParts& parts) { parts.features = 1; },
       [](ModelParts& parts) { parts.provenance->support_rows.back() = 9; },
       [](ModelParts& parts) { parts.provenance->options.c = -1; }};

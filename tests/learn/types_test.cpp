@@ -252,9 +252,7 @@ TEST(TypeOptions, WhatDoesNotApplyIsRefusedByName) {
     EXPECT_THAT(refusal([&, own = options] { train(data, own); }), HasSubstr(name));
   }
   const Matrix rows = Matrix::dense(2, 1, {0, 1});
-  EXPECT_THAT(refusal([&] {
-                train({rows, {{0, 1}, {"a", "b"}}}, {.type = ModelType::nu_svr});
-              }),
+  EXPECT_THAT(refusal([&] { train({rows, {{0, 1}, {"a", "b"}}}, {.type = ModelType::nu_svr}); }),
               HasSubstr("words"));
   EXPECT_THAT(refusal([&] { train({rows, {{0, 1}}, {}, {0, 0}}); }), HasSubstr("all rows are zero"));
 }

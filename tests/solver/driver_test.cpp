@@ -158,7 +158,10 @@ TEST_F(Noisy, AResidualThatIsNoNumberGivesAnErrorThoughTheAuditMissesIt) {
 
 TEST_F(Noisy, EveryInterruptionLeavesAFeasiblePoint) {
   const auto engine = cpu::load(encoding_, kCache);
-  for (const int allowed : {0, 1, 3, 6, 10, 15}) {
+  int all_calls = 0;
+  solve(*engine, problem_, {.progress = [&](const Progress&) { return ++all_calls > 0; }});
+  ASSERT_GT(all_calls, 10);
+  for (int allowed = 0; allowed < all_calls; ++allowed) {
     int calls = 0;
     const Solution solution =
         solve(*engine, problem_, {.progress = [&](const Progress&) { return calls++ < allowed; }});

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(outside LANGUAGES CXX)
 
 find_package(softmargin 0.1 REQUIRED)
