@@ -1,7 +1,5 @@
-// Precompiled for the linter and the sanitized builds, where reading these takes much of the time.
-// The release build does without, and so finds any include that a source lacks.
-
-#include <fmt/core.h>
+// Precompiled for the linter, the fuzzer and the sanitized builds, where reading these takes much of the
+// time. The release build does without, and so finds any include that a source lacks.
 
 #include <algorithm>
 #include <array>

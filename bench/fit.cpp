@@ -1,7 +1,7 @@
 // One timed fit for run.py, on the raw arrays that tables.py writes. It writes the arrays of check.py's
 // Answer to ANSWER_FOLDER and prints one line of JSON.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

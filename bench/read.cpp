@@ -1,6 +1,6 @@
 // Reads a data file once, and prints what that cost as JSON. bench/reading.py runs it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <ctime>

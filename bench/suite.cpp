@@ -22,7 +22,7 @@ std::function<const Ceilings&()> on_first_use(const std::function<Ceilings()>& m
 std::vector<Device> find_devices() {
   benchmark::AddCustomContext("instruction_set", cpu::instruction_set());
   std::vector<Device> devices{
-      {"cpu", [](auto encoding) { return cpu::load(encoding, 0); }, on_first_use(measure_cpu)}};
+      {"cpu", [](auto encoding) { return cpu::load(std::move(encoding), 0); }, on_first_use(measure_cpu)}};
 #ifdef SOFTMARGIN_BENCH_GPU
   for (const cuda::Gpu& gpu : cuda::inventory().gpus) {
     const std::string name = "cuda:" + std::to_string(gpu.ordinal);
@@ -30,7 +30,7 @@ std::vector<Device> find_devices() {
     if (gpu.problem.empty()) {
       const auto load = [gpu](auto encoding) {
         cuda::start_device(gpu.ordinal);
-        return cuda::load(encoding, gpu.ordinal, 0);
+        return cuda::load(std::move(encoding), gpu.ordinal, 0);
       };
       devices.push_back({name, load, on_first_use([gpu] { return measure_gpu(gpu.ordinal); }), 16});
     }

@@ -4,12 +4,12 @@ function(softmargin_missing name debian_package)
 endfunction()
 
 # What a wheel's build fetches where it finds none: a repository and a release of each C++ library.
-set(softmargin_source_CLI11 https://github.com/CLIUtils/CLI11 v2.4.2)
-set(softmargin_source_Eigen3 https://gitlab.com/libeigen/eigen 3.4.0)
-set(softmargin_source_fmt https://github.com/fmtlib/fmt 9.1.0)
-set(softmargin_source_hwy https://github.com/google/highway 1.0.7)
-set(softmargin_source_nlohmann_json https://github.com/nlohmann/json v3.11.3)
-set(softmargin_source_TBB https://github.com/uxlfoundation/oneTBB v2021.13.0)
+set(softmargin_source_CLI11 https://github.com/CLIUtils/CLI11 v2.7.2)
+set(softmargin_source_Eigen3 https://gitlab.com/libeigen/eigen 5.0.1)
+set(softmargin_source_fmt https://github.com/fmtlib/fmt 12.2.0)
+set(softmargin_source_hwy https://github.com/google/highway 1.4.0)
+set(softmargin_source_nlohmann_json https://github.com/nlohmann/json v3.12.0)
+set(softmargin_source_TBB https://github.com/uxlfoundation/oneTBB v2023.1.0)
 
 function(softmargin_fetch name repository release)
   message(STATUS "${name} was not found: fetching ${release} from ${repository}")

@@ -1,6 +1,6 @@
 #include "cli/checkpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <softmargin/errors.hpp>
 

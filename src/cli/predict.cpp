@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
@@ -16,6 +16,7 @@ namespace {
 
 std::string label_lines(const Labels& predicted, const Labels& classes, bool as_table) {
   std::vector<std::string> lines;
+  lines.reserve(classes.size());
   for (std::size_t k = 0; k < classes.size(); ++k) {
     lines.push_back((as_table ? csv_field(classes.text(k)) : classes.text(k)) + '\n');
   }

@@ -1,6 +1,6 @@
 #include "cli/slack_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/formatting.hpp"
 #include "io/describe.hpp"

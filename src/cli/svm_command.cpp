@@ -1,6 +1,6 @@
 #include "cli/svm_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "cluster/reading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

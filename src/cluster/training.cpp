@@ -1,6 +1,6 @@
 #include "cluster/training.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

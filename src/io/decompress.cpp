@@ -2,7 +2,7 @@
 
 #define ZLIB_CONST
 #include <archive.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

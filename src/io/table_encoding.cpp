@@ -1,6 +1,6 @@
 #include "io/table_encoding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "io/tensor_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "io/text_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "learn/cross_validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

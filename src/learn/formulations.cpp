@@ -9,7 +9,7 @@
 
 #include "learn/formulations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,7 @@
 // At the distance delta = |v|, the classifier is w = 2 v / delta^2. Unlike the dual with an infinite C, this
 // problem has a solution when the hulls meet, and that solution is the proof that they do.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

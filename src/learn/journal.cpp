@@ -1,6 +1,6 @@
 #include "learn/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <softmargin/checkpoint.hpp>
 #include <softmargin/errors.hpp>

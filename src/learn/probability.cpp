@@ -182,9 +182,9 @@ std::vector<double> fit_density_marks(std::vector<double> values) {
     const std::size_t end = negatives + (k - kHalf) * (values.size() - negatives) / kHalf;
     return std::max(0.0, values[std::max<std::size_t>(end, 1) - 1]);
   };
-  std::vector<double> marks;
+  std::vector<double> marks(kDensityMarks);
   for (std::size_t k = 0; k < kDensityMarks; ++k) {
-    marks.push_back((edge(k) + edge(k + 1)) / 2);
+    marks[k] = (edge(k) + edge(k + 1)) / 2;
   }
   return marks;
 }

@@ -3,7 +3,7 @@
 
 #include "learn/tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "reference/reference.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/Cholesky>
 #include <Eigen/SparseCore>
@@ -261,6 +261,7 @@ std::optional<Status> minimise(Dual& dual, const solver::SolveOptions& options, 
 std::vector<double> kernel_matrix(const Kernel& kernel, const Matrix& left, const Matrix& right) {
   const std::size_t columns = std::max({left.columns(), right.columns(), std::size_t{1}});
   std::vector<Point> right_points;
+  right_points.reserve(right.rows());
   for (std::size_t j = 0; j < right.rows(); ++j) {
     right_points.push_back(point(right, j, columns));
   }

@@ -23,7 +23,7 @@ std::size_t most_values(const SparseRows& sparse, std::size_t count) {
   std::adjacent_difference(sparse.offsets.begin(), sparse.offsets.end(), lengths.begin());
   const auto end = lengths.begin() + static_cast<std::ptrdiff_t>(std::min(count, lengths.size()));
   std::nth_element(lengths.begin(), end, lengths.end(), std::greater<>());
-  return std::accumulate(lengths.begin(), end, std::size_t{0});
+  return static_cast<std::size_t>(std::reduce(lengths.begin(), end));
 }
 
 }  // namespace

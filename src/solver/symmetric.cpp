@@ -1,6 +1,6 @@
 #include "solver/symmetric.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

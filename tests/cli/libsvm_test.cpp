@@ -1,6 +1,6 @@
 // svm-train and svm-predict, alone and against LIBSVM's own.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

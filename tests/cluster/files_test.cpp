@@ -1,3 +1,5 @@
+#include <format>
+
 #include "cluster/dealing.hpp"
 #include "cluster/ranks_test.hpp"
 
@@ -19,8 +21,7 @@ class JointReading : public RanksTest {
   static std::string lines(int count, const std::string& ending, const std::string& prefix = "") {
     std::string text;
     for (int k = 0; k < count; ++k) {
-      text +=
-          prefix + std::to_string(k % 2) + " 1:" + std::to_string(k) + " 2:" + std::to_string(k % 7) + ending;
+      text += std::format("{}{} 1:{} 2:{}{}", prefix, k % 2, k, k % 7, ending);
     }
     return text;
   }

@@ -1,6 +1,6 @@
 // Times the CUDA back end's alternatives on the first GPU, so that one run settles the defaults of Tuning.
 // Usage: softmargin_cuda_tuning [quick]. "quick" only rehearses, on tiny matrices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 // Times whole fits and predictions on the GPU and on the CPU, and fails unless their answers agree.
 // An argument multiplies the number of rows, and lifts the time limit.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

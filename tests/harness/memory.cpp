@@ -193,7 +193,7 @@ void check_addresses(std::span<const std::byte> argument) {
   const auto lock = lock_machine();
   for (std::size_t at = 0; at + sizeof(void*) <= argument.size(); at += sizeof(void*)) {
     const void* address = nullptr;
-    std::memcpy(&address, &argument[at], sizeof(address));
+    std::memcpy(static_cast<void*>(&address), &argument[at], sizeof(address));
     const Location location = locate(address, 0);
     if (location.space == Space::device && location.device != current_device()) {
       fault("a launch on device %d is given memory of device %d", current_device(), location.device);

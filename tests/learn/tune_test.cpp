@@ -23,9 +23,9 @@ Dataset three_classes() {
   const Dataset data = changed(
       clouds(90, 3, 1.5, 1), [](std::size_t column, double value) { return value * (column == 0 ? 30 : 1); });
   const std::vector<double> values = values_of(data.features());
-  std::vector<double> weights;
+  std::vector<double> weights(data.rows());
   for (std::size_t row = 0; row < data.rows(); ++row) {
-    weights.push_back(static_cast<double>(row % 4));
+    weights[row] = static_cast<double>(row % 4);
   }
   return with_labels(
       data,
