@@ -29,7 +29,7 @@ struct ReadOptions {
   ProgressCallback progress = {};  ///< returning false throws Interrupted
 
   /// Columns of a table, by name or by position from 1. The label is by default the model's; without one,
-  /// the column named label, target, class or y, or else the last.
+  /// the column named label, target, class or y, or else the last. It may be "none".
   std::string label = {};
   std::string weight = {};
   std::vector<std::string> ignore = {};  ///< each may be a list, such as "id,3-5"
@@ -52,7 +52,7 @@ struct ReadOptions {
   /// Rows for a model take the model's categories and fill instead.
   std::vector<std::string> categories = {};
   Fill fill = Fill::none;
-  /// Rows for training may lack labels, as one-class ignores them.
+  /// For one-class, which ignores labels: an array needs none, and a last column of fractions is a feature.
   bool labels_are_optional = false;
 };
 

@@ -145,6 +145,7 @@ void prepare(TrainOptions& options, ReadOptions& reading, Console& console) {
     throw UsageError(error.what());
   }
   reading.threads = options.resources.threads;
+  reading.labels_are_optional = options.type == ModelType::one_class;
   reading.progress = console.progress();
   reading.note = [&console](const std::string& message) { console.note(message); };
   options.resources.progress = [show = reading.progress](const Progress& progress) {

@@ -42,28 +42,28 @@ Labels outcomes_of(const ModelParts& model) {
   return is_classifier(model.type) ? model.classes : Labels{{-1, 1}};
 }
 
-std::string probability_header(const Labels& outcomes) {
+std::string probability_header(const Labels& outcomes, char separator) {
   std::string text = "label";
   for (std::size_t k = 0; k < outcomes.size(); ++k) {
-    text += ',' + csv_field(outcomes.text(k));
+    text += separator + csv_field(outcomes.text(k));
   }
   return text + '\n';
 }
 
 std::string probability_lines(const Labels& predicted, const std::vector<double>& probabilities,
-                              std::size_t per_row) {
+                              std::size_t per_row, char separator) {
   std::string text;
   for (std::size_t row = 0; row < predicted.size(); ++row) {
     text += csv_field(predicted.text(row));
     for (const double probability : std::span(probabilities).subspan(row * per_row, per_row)) {
-      fmt::format_to(std::back_inserter(text), ",{}", probability);
+      fmt::format_to(std::back_inserter(text), "{}{}", separator, probability);
     }
     text += '\n';
   }
   return text;
 }
 
-std::string value_header(const ModelParts& model) {
+std::string value_header(const ModelParts& model, char separator) {
   if (model.functions.size() == 1) {
     return "f\n";
   }
@@ -71,18 +71,18 @@ std::string value_header(const ModelParts& model) {
   for (const DecisionFunction& function : model.functions) {
     text +=
         csv_field(model.classes.text(function.negative) + " or " + model.classes.text(function.positive)) +
-        ',';
+        separator;
   }
   text.back() = '\n';
   return text;
 }
 
 /// Each line after its row's id.
-std::string with_ids(std::string_view lines, const std::vector<std::string>& ids) {
+std::string with_ids(std::string_view lines, const std::vector<std::string>& ids, char separator) {
   std::string text;
   for (const std::string& id : ids) {
     const std::size_t length = lines.find('\n') + 1;
-    text.append(csv_field(id)).append(1, ',').append(lines.substr(0, length));
+    text.append(csv_field(id)).append(1, separator).append(lines.substr(0, length));
     lines.remove_prefix(length);
   }
   return text;
@@ -121,13 +121,14 @@ class Predict : public Command {
     Scores scores(model.parts());
     OutputFile output(output_);
     has_ids_ = collect_ids(reading_, ids_);
+    separator_ = has_ids_ && format_for(output_) == DataFormat::tsv ? '\t' : ',';
     if (probabilities_) {
       model.probabilities_for({});  // refuses a model that has none
-      header_ = probability_header(outcomes_of(model.parts()));
+      header_ = probability_header(outcomes_of(model.parts()), separator_);
     } else if (has_ids_) {
-      header_ = decision_values_ ? value_header(model.parts()) : "label\n";
+      header_ = decision_values_ ? value_header(model.parts(), separator_) : "label\n";
     }
-    header_.insert(0, has_ids_ ? "id," : "");
+    header_.insert(0, has_ids_ ? std::string("id") + separator_ : "");
     read_batches(data_, reading_,
                  [&](const Dataset& batch) { predict(model, batch, scores, output, console); });
     const double read_seconds = whole.seconds() - predict_seconds_ - write_seconds_;
@@ -171,13 +172,13 @@ class Predict : public Command {
     console.clear_progress();
     const bool as_table =
         has_ids_ || format_for(output_) == DataFormat::csv || format_for(output_) == DataFormat::tsv;
-    const std::string lines = probabilities_ ? probability_lines(predicted, values, outcomes.size())
-                              : writes_values
-                                  ? value_lines(values, parts.functions.size(), has_ids_ ? ',' : ' ')
-                                  : label_lines(predicted, outcomes, as_table);
+    const std::string lines =
+        probabilities_  ? probability_lines(predicted, values, outcomes.size(), separator_)
+        : writes_values ? value_lines(values, parts.functions.size(), has_ids_ ? separator_ : ' ')
+                        : label_lines(predicted, outcomes, as_table);
     output.write(std::exchange(header_, {}));
     if (has_ids_) {
-      output.write(with_ids(lines, std::exchange(ids_, {})));
+      output.write(with_ids(lines, std::exchange(ids_, {}), separator_));
     } else {
       output.write(lines);
     }
@@ -193,6 +194,7 @@ class Predict : public Command {
   ReadOptions reading_;
 
   bool has_ids_ = false;
+  char separator_ = ',';
   std::vector<std::string> ids_;  ///< of the batch in hand
   std::string header_;            ///< until it is written
   std::size_t columns_ = 0;

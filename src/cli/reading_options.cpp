@@ -52,10 +52,11 @@ bool collect_ids(ReadOptions& reading, std::vector<std::string>& ids) {
 Options reading_options(ReadOptions& reading) {
   const std::string delimiters = "comma, semicolon, tab, bar or space";
   return {
-      text_option("--label", "COLUMN",
-                  "A table's label, by name or position from 1 (default: the model's; in training, the "
-                  "column named label, target, class or y, else the last)",
-                  reading.label),
+      text_option(
+          "--label", "COLUMN",
+          "A table's label, by name or position from 1, or none (default: the model's; in training, the "
+          "column named label, target, class or y, else the last)",
+          reading.label),
       text_option("--weight", "COLUMN", "A table's column of row weights", reading.weight),
       text_option(
           "--id", "COLUMN",

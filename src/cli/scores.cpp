@@ -129,7 +129,7 @@ std::string Scores::text() const {
     return fmt::format("{} of {} rows are outliers\n", outliers_, rows_);
   }
   if (labelled_ == 0) {
-    return fmt::format("{} rows, without labels\n", rows_);
+    return fmt::format("{} row{}, without labels\n", rows_, rows_ == 1 ? "" : "s");
   }
   if (is_regression(model_.type)) {
     return fmt::format("mean squared error {} ({} rows)\nmean absolute error {}, R squared {}\n",

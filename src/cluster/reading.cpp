@@ -73,10 +73,8 @@ std::optional<Dataset> gather_outline(Ranks& ranks, const std::string& name, con
   }
   Schema schema = part.schema();
   schema.index_base = whole.index_base;
-  Dataset outline(Matrix::sparse(whole.columns, std::vector<std::int64_t>(whole.rows + 1), {}, {}),
-                  labels.finish(), std::move(schema), std::move(weights));
-  refuse_total(name, outline);
-  return outline;
+  return Dataset(Matrix::sparse(whole.columns, std::vector<std::int64_t>(whole.rows + 1), {}, {}),
+                 labels.finish(), std::move(schema), std::move(weights));
 }
 
 Matrix deal(const Holders& holders, std::optional<Dataset> part, std::span<const Shape> shapes,

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include <softmargin/errors.hpp>
@@ -122,19 +122,30 @@ class Reading {
         consume(text.take());
       }
     }
-    if (part_ != nullptr) {
-      consume(text.take());
-      return;
-    }
-    if (rows_ == 0) {
+    if (rows_ == 0 && part_ == nullptr) {
       refuse("the file has no rows");
     }
-    if (text.rows() > 0) {
+    text.refuse_summary(part_);
+    if (text.rows() > 0 || part_ != nullptr) {
       Dataset last = text.take();
-      if (!options_.schema) {
-        refuse_total(file_.name(), last);
-      }
+      note_label_spellings(last.labels());
       consume(std::move(last));
+    }
+  }
+
+  // Unlike categories, such labels may well be meant: a and A, or Apple and apple.
+  void note_label_spellings(const Labels& labels) const {
+    if (options_.schema || !options_.note) {
+      return;
+    }
+    std::map<std::string, std::string_view> spellings;
+    for (const std::string& word : labels.words) {
+      if (const auto [other, is_new] = spellings.try_emplace(loosely(word), word); !is_new) {
+        options_.note(
+            fmt::format("the labels {} and {} differ only in case or a full stop, and are two classes",
+                        excerpt(other->second), excerpt(word)));
+        return;
+      }
     }
   }
 
@@ -147,11 +158,18 @@ class Reading {
     std::optional<LabelFile> labels;
     if (!options_.labels_file.empty()) {
       labels.emplace(options_, [this] { report(); }, array.rows());
-    } else if (!options_.schema) {
+    } else if (!options_.schema && !options_.labels_are_optional) {
       refuse("a NumPy array holds only features; name the file of its labels with --labels FILE");
     }
+    const auto take_labels = [&](std::size_t count) {
+      return labels ? labels->take(count) : Labels{std::vector<double>(count), {std::string(kNoLabel)}};
+    };
     if (part_ != nullptr) {
-      consume(read_array_part(array, *labels));
+      const std::size_t first = array.rows() * part_->index / part_->count;
+      const std::size_t count = array.rows() * (part_->index + 1) / part_->count - first;
+      array.skip(first);
+      take_labels(first);
+      consume({array.matrix(count), take_labels(count)});
       return;
     }
     const std::size_t batch_rows =
@@ -159,20 +177,11 @@ class Reading {
     while (rows_ < array.rows()) {
       const std::size_t count = std::min(batch_rows, array.rows() - rows_);
       Matrix rows = array.matrix(count);
-      Dataset batch(std::move(rows), labels ? labels->take(count)
-                                            : Labels{std::vector<double>(count), {std::string(kNoLabel)}});
+      Dataset batch(std::move(rows), take_labels(count));
       rows_ += count;
       report();
       consume(std::move(batch));
     }
-  }
-
-  Dataset read_array_part(NpyFile& array, LabelFile& labels) const {
-    const std::size_t first = array.rows() * part_->index / part_->count;
-    const std::size_t count = array.rows() * (part_->index + 1) / part_->count - first;
-    array.skip(first);
-    labels.take(first);
-    return {array.matrix(count), labels.take(count)};
   }
 
   const ReadOptions& options_;
@@ -193,21 +202,6 @@ Dataset read_at_once(const std::filesystem::path& path, const ReadOptions& optio
 }
 
 }  // namespace
-
-// A spreadsheet's row of sums would pass for a class of its own.
-void refuse_total(const std::string& file_name, const Dataset& data) {
-  constexpr std::array<std::string_view, 6> kWords{"total", "totals",  "grand total",
-                                                   "sum",   "average", "mean"};
-  const Labels& labels = data.labels();
-  const std::string word = labels.text(labels.size() - 1);
-  if (!data.schema().column_roles.empty() &&
-      std::find(kWords.begin(), kWords.end(), lower_case(word)) != kWords.end() &&
-      std::count(labels.values.begin(), labels.values.end(), labels.values.back()) == 1) {
-    throw FileError(
-        fmt::format("{}: only the last row has the label {}, so it seems to sum up the others; remove it",
-                    file_name, excerpt(word)));
-  }
-}
 
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
   return read_at_once(path, options, nullptr);

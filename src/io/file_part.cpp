@@ -45,6 +45,12 @@ void check_divisible(InputFile& file, const FilePart& part) {
     throw FileError(
         fmt::format("{}: each rank reads its own part, so the file must be uncompressed", file.name()));
   }
+  if (stored.starts_with("\xff\xfe") || stored.starts_with("\xfe\xff")) {
+    throw FileError(
+        fmt::format("{}: each rank starts in the middle of the file, so it must be UTF-8; convert it with "
+                    "iconv -f utf-16",
+                    file.name()));
+  }
   if (const std::size_t first = part.exchange(mapping.size).front(); first != mapping.size) {
     throw FileError(fmt::format("{} has {} bytes here and {} on rank 0; all ranks must read the same file",
                                 file.name(), mapping.size, first));

@@ -24,9 +24,6 @@ struct FilePart {
 /// The rows of one part, which may be none. Its width, index base and label words are its own.
 Dataset read_part(const std::filesystem::path& path, const ReadOptions& options, const FilePart& part);
 
-/// What read_part() leaves to be checked on the labels of the whole file.
-void refuse_total(const std::string& file_name, const Dataset& data);
-
 /// Throws FileError unless all readers have the same file, and can start in the middle of it.
 void check_divisible(InputFile& file, const FilePart& part);
 

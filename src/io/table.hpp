@@ -18,7 +18,7 @@ namespace softmargin {
 struct TableColumn {
   /// The values are the letters of Schema::column_roles, which leaves out blank columns.
   enum class Role : char { feature = 'f', label = 'l', weight = 'w', ignored = 'i', blank = ' ' };
-  enum class Content { other, fractions, repeated_words, other_text, missing, ids };
+  enum class Content { other, two_whole_numbers, fractions, repeated_words, other_text, missing, ids };
   /// How a feature's cells are read. `words` are categories that no option named.
   enum class Kind { numbers, numbers_with_gaps, words, categories };
 
@@ -27,6 +27,7 @@ struct TableColumn {
   std::size_t feature = 0;           ///< its place among the features
   Content content = Content::other;  ///< in the first rows
   bool looks_like_categories = false;
+  bool starts_with_number = false;
   Kind kind = Kind::numbers;
 };
 
@@ -40,7 +41,7 @@ struct TableLayout {
   bool point_is_doubtful = false;  ///< without `decimal`, whether 1.234 may be a whole number
   std::string header;              ///< as the file has it, without the line ending; empty if there is none
   std::vector<TableColumn> columns;
-  std::optional<std::size_t> id_column;  ///< an ignored column whose cells are kept
+  std::optional<std::size_t> id_column;  ///< the column whose cells are kept
   Schema schema;  ///< with one feature for each column, until a TableEncoder has seen the rows
   bool needs_encoding = false;
   std::size_t skipped_bytes = 0;  ///< before the first row

@@ -3,42 +3,23 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
-#include <unordered_map>
 
 #include <softmargin/errors.hpp>
 
-#include "io/table.hpp"
+#include "io/column_finder.hpp"
 #include "io/text.hpp"
 
 namespace softmargin {
 namespace {
 
-using Role = TableColumn::Role;
 using Content = TableColumn::Content;
 using Kind = TableColumn::Kind;
 
 constexpr std::array<std::string_view, 5> kLabelHeadings{"label", "labels", "target", "class", "y"};
-constexpr std::size_t kShown = 12;  // columns in a message
 
-// A name as people retype it: in any case, and with spaces, hyphens or underscores.
-std::string folded(std::string_view name) {
-  std::string key = lower_case(name);
-  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-  return key;
-}
-
-class Columns {
+class Columns : ColumnFinder {
  public:
-  Columns(TableLayout& layout, const ReadOptions& options)
-      : layout_(layout), columns_(layout.columns), options_(options) {
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      if (const std::string& name = columns_[column].name; !name.empty()) {
-        exact_[name].push_back(column);
-        loose_[folded(name)].push_back(column);
-      }
-    }
-  }
+  Columns(TableLayout& layout, const ReadOptions& options) : ColumnFinder(layout, options) {}
 
   void assign() {
     for (const std::string& list : options_.ignore) {
@@ -46,13 +27,18 @@ class Columns {
         give(column, Role::ignored, "--ignore");
       }
     }
+    const bool goes_by_names = options_.schema && !options_.schema->column_names.empty() && has_header();
     if (options_.id != "none") {
-      const auto column = choose(options_.id, Role::ignored, "--id");
+      // Names settle what a model uses, and any column may be repeated.
+      const auto column = goes_by_names && !options_.id.empty() ? find(options_.id, "--id")
+                                                                : choose(options_.id, Role::ignored, "--id");
       layout_.id_column = options_.take_ids ? column : std::nullopt;
     }
-    choose(options_.label, Role::label, "--label");
+    if (options_.label != "none" || exact_.contains(options_.label)) {
+      choose(options_.label, Role::label, "--label");
+    }
     choose(options_.weight, Role::weight, "--weight");
-    if (options_.schema && !options_.schema->column_names.empty() && has_header()) {
+    if (goes_by_names) {
       match_names(*options_.schema);
     } else {
       skip_row_names();
@@ -70,110 +56,6 @@ class Columns {
   }
 
  private:
-  bool has_header() const { return !layout_.header.empty(); }
-
-  void note(const std::string& message) const {
-    if (options_.note) {
-      options_.note(message);
-    }
-  }
-
-  std::vector<std::size_t> with(Role role) const {
-    std::vector<std::size_t> found;
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      if (columns_[column].role == role) {
-        found.push_back(column);
-      }
-    }
-    return found;
-  }
-
-  // Columns that are ignored give way to others of the same name.
-  std::optional<std::size_t> named(const std::string& name) const {
-    const auto exact = exact_.find(name);
-    const auto loose = loose_.find(folded(name));
-    if (loose == loose_.end() || name.empty()) {
-      return std::nullopt;
-    }
-    const std::vector<std::size_t>& all = exact != exact_.end() ? exact->second : loose->second;
-    std::vector<std::size_t> used = all;
-    std::erase_if(used, [&](std::size_t column) { return columns_[column].role == Role::ignored; });
-    if (used.size() > 1) {
-      throw InvalidArgument(
-          fmt::format("columns {} and {} are both named {}; rename one, or leave it out with --ignore {}",
-                      used[0] + 1, used[1] + 1, excerpt(name), used[1] + 1));
-    }
-    return used.empty() ? all.front() : used.front();
-  }
-
-  std::optional<std::size_t> positioned(std::string_view text) const {
-    text = text == "first" ? "1" : text == "last" ? "-1" : text;
-    std::ptrdiff_t position = 0;
-    const char* end = std::from_chars(text.data(), text.data() + text.size(), position).ptr;
-    const auto count = std::ssize(columns_);
-    if (end != text.data() + text.size() || position == 0 || position > count || position < -count) {
-      return std::nullopt;
-    }
-    return position > 0 ? position - 1 : count + position;
-  }
-
-  std::string listing() const {
-    std::string text = fmt::format("the table has columns 1 to {}{}", columns_.size(),
-                                   has_header() ? ": " : " and no header");
-    for (std::size_t column = 0; has_header() && column < std::min(kShown + 1, columns_.size()); ++column) {
-      text += (column > 0 ? ", " : "") + (column < kShown ? excerpt(columns_[column].name) : "...");
-    }
-    return text;
-  }
-
-  std::size_t find(const std::string& text, std::string_view option) const {
-    const auto column = named(text) ? named(text) : positioned(text);
-    if (!column) {
-      throw InvalidArgument(fmt::format("{}: there is no column {}; {}", option, excerpt(text), listing()));
-    }
-    return *column;
-  }
-
-  std::optional<std::size_t> choose(const std::string& text, Role role, std::string_view option) {
-    if (text.empty()) {
-      return std::nullopt;
-    }
-    const std::size_t column = find(text, option);
-    give(column, role, option);
-    return column;
-  }
-
-  void give(std::size_t column, Role role, std::string_view option) {
-    Role& held = columns_[column].role;
-    if (held != Role::feature && held != Role::blank && held != role) {
-      throw InvalidArgument(
-          fmt::format("{}: another option has already taken {}", option, layout_.describe(column)));
-    }
-    held = role;
-  }
-
-  // A name, or a list of names, positions and ranges such as 3-5.
-  std::vector<std::size_t> listed(const std::string& list, std::string_view option) const {
-    std::vector<std::size_t> found;
-    for (std::size_t from = 0; from < list.size();) {
-      const std::size_t comma =
-          exact_.contains(list) ? list.size() : std::min(list.size(), list.find(',', from));
-      const std::string item = list.substr(from, comma - from);
-      from = std::min(list.size(), list.find_first_not_of(' ', comma + 1));
-      const std::size_t dash = std::min(item.size(), item.find('-', 1));
-      const auto first = positioned(item.substr(0, dash));
-      const auto last = dash < item.size() ? positioned(item.substr(dash + 1)) : std::nullopt;
-      if (first && last && *first <= *last && !exact_.contains(item)) {
-        for (std::size_t column = *first; column <= *last; ++column) {
-          found.push_back(column);
-        }
-      } else if (!item.empty()) {
-        found.push_back(find(item, option));
-      }
-    }
-    return found;
-  }
-
   // pandas and R write row numbers first, under no name.
   void skip_row_names() {
     const std::vector<std::size_t> free = with(Role::feature);
@@ -186,9 +68,15 @@ class Columns {
 
   // As a feature, a serial number would swamp the others, or give the class away in a sorted file.
   void skip_ids() {
-    for (const std::size_t column : with(Role::feature)) {
+    const std::vector<std::size_t> free = with(Role::feature);
+    for (const std::size_t column : free) {
       if (options_.id.empty() && columns_[column].content == Content::ids &&
           columns_[column].kind == Kind::numbers) {
+        if (options_.label.empty() && !options_.labels_are_optional && !headed_as_label() &&
+            column == likeliest_label(free) && columns_[column].starts_with_number) {
+          throw InvalidArgument(fmt::format(
+              "{} may be the label or the rows' ids; name the label with --label", layout_.describe(column)));
+        }
         columns_[column].role = Role::ignored;
         note(fmt::format("{} was taken for the rows' ids and left out; --id none keeps it",
                          layout_.describe(column)));
@@ -285,11 +173,26 @@ class Columns {
     return free.size() == 1 && is_no_label ? free[0] : last;
   }
 
+  // Where a table need have no label, whether this column is rather a feature.
+  bool is_measured(std::size_t column) const {
+    if (columns_[column].content == Content::other) {
+      throw InvalidArgument(
+          fmt::format("{} may be a label or a feature; say which with --label {} or --label none",
+                      layout_.describe(column), column + 1));
+    }
+    return columns_[column].content == Content::fractions;
+  }
+
   void take_label() {
     const std::vector<std::size_t> free = with(Role::feature);
     if (options_.label.empty() && !free.empty()) {
       const auto headed = headed_as_label();
-      columns_[headed.value_or(likeliest_label(free))].role = Role::label;
+      const std::size_t label = headed.value_or(likeliest_label(free));
+      if (!headed && !options_.schema && options_.labels_are_optional && is_measured(label)) {
+        note("no column was taken for a label; --label names one to leave out");
+        return;
+      }
+      columns_[label].role = Role::label;
       if (!headed && !options_.schema) {
         refuse_guessed_label();
       }
@@ -320,7 +223,8 @@ class Columns {
           listing()));
     }
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const auto& [name, role, feature, content, looks_like_categories, kind] = columns_[column];
+      const auto& [name, role, feature, content, looks_like_categories, starts_with_number, kind] =
+          columns_[column];
       schema.column_roles.append(role == Role::blank ? 0 : 1, static_cast<char>(role));
       if (!has_header() || role == Role::blank || role == Role::ignored) {
         continue;
@@ -392,12 +296,6 @@ class Columns {
       note("there is no header, so the columns were taken in the order that they had in training");
     }
   }
-
-  TableLayout& layout_;
-  std::vector<TableColumn>& columns_;
-  const ReadOptions& options_;
-  std::unordered_map<std::string, std::vector<std::size_t>> exact_;
-  std::unordered_map<std::string, std::vector<std::size_t>> loose_;
 };
 
 }  // namespace

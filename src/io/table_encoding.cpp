@@ -54,11 +54,6 @@ struct EncodedRows {
   }
 };
 
-// What two typings of one word have in common.
-std::string loosely(std::string_view word) {
-  return lower_case(word.size() > 1 && word.ends_with('.') ? word.substr(0, word.size() - 1) : word);
-}
-
 std::string listing(const std::vector<std::string>& categories) {
   constexpr std::size_t kShown = 8;
   std::string text;

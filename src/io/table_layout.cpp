@@ -169,14 +169,41 @@ bool recurs(const Row& row, Rows below) {
          std::ranges::all_of(below, [](const Row& other) { return other.numbers == 0; });
 }
 
-bool is_header(const Row& row, Rows below, const ReadOptions& options) {
-  if (row.numbers == 0 && !recurs(row, below)) {
-    return !std::all_of(row.cells.begin(), row.cells.end(),
-                        [](const Cell& cell) { return cell.is_missing(); });
+// What a model's categories say of a row without numbers: that it is data, that it may be, or nothing.
+enum class Familiarity { data, doubtful, none };
+
+Familiarity familiarity(const std::vector<std::string>& cells, const Schema& model) {
+  std::size_t columns = 0;
+  std::size_t known = 0;
+  for (const InputColumn& input : model.inputs) {
+    columns += input.categories.empty() ? 0 : 1;
+    known += std::ranges::any_of(cells,
+                                 [&](const std::string& cell) {
+                                   return !cell.empty() && std::ranges::binary_search(input.categories, cell);
+                                 })
+                 ? 1
+                 : 0;
   }
+  if (2 * known > columns) {
+    return Familiarity::data;
+  }
+  // Where the model has names, a row that is wrongly taken for a header fails to match them.
+  const bool may_be_data = known > 0 || (columns > 0 && columns == model.inputs.size());
+  return may_be_data && model.column_names.empty() ? Familiarity::doubtful : Familiarity::none;
+}
+
+bool is_header(const Row& row, Rows below, const ReadOptions& options) {
   const std::vector<std::string> names = names_in(row);
   if (has_expected_names(names, options)) {
     return true;
+  }
+  const Familiarity familiar =
+      row.numbers == 0 && options.schema ? familiarity(names, *options.schema) : Familiarity::none;
+  if (familiar == Familiarity::data) {
+    return false;
+  }
+  if (row.numbers == 0 && familiar == Familiarity::none && !recurs(row, below)) {
+    return !std::ranges::all_of(row.cells, &Cell::is_missing);
   }
   const bool stray = has_stray_word(row, below);
   if (stray && std::any_of(names.begin(), names.end(), is_label_heading)) {
@@ -231,6 +258,7 @@ Top find_top(Rows rows, const ReadOptions& options) {
 TableColumn::Content content_of(std::size_t column, Rows rows) {
   using Content = TableColumn::Content;
   std::set<std::string_view> words;
+  std::set<double> wholes;
   for (const Row& row : rows) {
     const Cell cell = row.at(column);
     if (const auto point = cell_number(cell.text, '.'), number = point ? point : cell_number(cell.text, ',');
@@ -238,10 +266,12 @@ TableColumn::Content content_of(std::size_t column, Rows rows) {
       words.insert(cell.text);
     } else if (!words.empty() || *number != std::floor(*number)) {
       return words.empty() ? Content::fractions : Content::other;
+    } else if (wholes.size() <= 2) {
+      wholes.insert(*number);
     }
   }
   if (is_number(rows.front().at(column))) {
-    return Content::other;
+    return wholes.size() <= 2 ? Content::two_whole_numbers : Content::other;
   }
   const auto gaps = std::ranges::count_if(rows, [&](const Row& row) { return row.at(column).is_missing(); });
   if (gaps == std::ssize(rows)) {
@@ -304,6 +334,7 @@ void find_columns(TableLayout& layout, const Row* header, Rows rows, const ReadO
     TableColumn& added = layout.columns.back();
     added.content = content_of(column, rows);
     added.looks_like_categories = looks_like_categories(column, rows);
+    added.starts_with_number = is_number(rows.front().at(column));
     if (added.content != TableColumn::Content::fractions && is_id_heading(added.name) &&
         all_differ(column, rows)) {
       added.content = TableColumn::Content::ids;
@@ -345,7 +376,7 @@ TableLayout find_layout(std::string_view sample, const ReadOptions& options) {
   const auto [title_rows, has_header] = all.empty() ? Top{} : find_top(all, options);
   const Rows rows = Rows(all).subspan(title_rows + (has_header ? 1 : 0));
   if (rows.empty()) {
-    throw InvalidArgument("the file has no rows of numbers");
+    throw InvalidArgument("the file has no rows of data");
   }
   const Row* header = has_header ? &all[title_rows] : nullptr;
   if (has_header) {

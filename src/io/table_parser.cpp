@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <unordered_map>
@@ -23,6 +24,17 @@ char trusted_mark(const TableLayout& layout) {
   return mark == layout.delimiter ? '0' : mark;
 }
 
+// How a spreadsheet heads a row that sums up the others.
+bool is_summary_word(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kWords{"total", "totals",  "grand total", "subtotal",
+                                                   "sum",   "average", "mean"};
+  text.remove_suffix(text.ends_with(':') ? 1 : 0);
+  return std::ranges::any_of(kWords, [&](std::string_view word) {
+    return std::ranges::equal(text, word,
+                              [](char c, char small) { return c == small || c == small - 'a' + 'A'; });
+  });
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const TableLayout& layout, const TextRules& rules, TextRows& rows)
@@ -31,6 +43,7 @@ class Parser {
         rules_(rules),
         rows_(rows),
         mark_(trusted_mark(layout)),
+        id_column_(layout.id_column.value_or(layout.columns.size())),
         features_(layout.schema.width) {}
 
   void parse() {
@@ -75,12 +88,16 @@ class Parser {
 
   void parse_row() {
     row_start_ = cursor_;
+    rows_.summary.reset();
     const std::size_t labels = rows_.labels.size();
     const std::size_t count = layout_.columns.size();
     bool more = true;
     for (std::size_t column = 0; column < count; ++column) {
       if (!more) {
         refuse_width();
+      }
+      if (column == id_column_) {
+        keep_id(column);
       }
       if (const TableColumn& described = layout_.columns[column]; described.role == Role::feature) {
         features_[described.feature] = is_category(described.kind) ? category(column) : number(column);
@@ -122,17 +139,35 @@ class Parser {
       if (rows_.weights.back() < 0) {
         refuse(column, fmt::format("the weight {} is negative", rows_.weights.back()));
       }
-    } else if (column == layout_.id_column) {
-      const std::string id = whole_cell(column).unescaped();
-      if (!is_printable(id)) {
-        refuse(column, fmt::format("the id {} {}", excerpt(id), why_unprintable(id)));
-      }
-      rows_.ids.emplace_back(without_formula_guard(id));
-    } else if (const Cell cell = whole_cell(column); role == Role::blank && !cell.empty()) {
+    } else if (const Cell cell = whole_cell(column); role == Role::ignored) {
+      watch_for_summary(cell, column);
+    } else if (!cell.empty()) {
       refuse(column,
              fmt::format("{} is in a column that has no name and starts empty; leave it out with --ignore {}",
                          excerpt(cell.text), column + 1));
     }
+  }
+
+  [[gnu::noinline]] void keep_id(std::size_t column) {
+    const std::string id = CellCursor(cursor_).cell().unescaped();
+    if (!is_printable(id)) {
+      refuse(column, fmt::format("the id {} {}", excerpt(id), why_unprintable(id)));
+    }
+    rows_.ids.emplace_back(without_formula_guard(id));
+  }
+
+  // In training, a row of sums would pass for a class, a category or an outlier.
+  void watch_for_summary(const Cell& cell, std::size_t column) {
+    if (rules_.any_labels || !is_summary_word(cell.text)) {
+      return;
+    }
+    if (const TableColumn& described = layout_.columns[column];
+        described.role == Role::ignored && described.starts_with_number) {
+      refuse(column, fmt::format("{} is among numbers, so the row seems to sum up the others; remove it",
+                                 excerpt(cell.text)));
+    }
+    rows_.summary = {rows_.lines, std::string(cell.text)};
+    ++rows_.summary_words[rows_.summary->text];
   }
 
   void parse_label(std::size_t column) {
@@ -154,6 +189,7 @@ class Parser {
     } else if (const auto value = number_in(cell, column)) {
       rows_.add_number(*value, cell.text);
     } else if (const std::string word = with_plain_spaces(cell.unescaped()); is_printable(word)) {
+      watch_for_summary(cell, column);
       rows_.add_word(without_formula_guard(word));
     } else {
       refuse(column, fmt::format("the label {} {}", excerpt(word), why_unprintable(word)));
@@ -164,6 +200,7 @@ class Parser {
   [[gnu::noinline]] double category(std::size_t column) {
     const char* start = cursor_.at;
     const Cell cell = whole_cell(column);
+    watch_for_summary(cell, column);
     places_.resize(layout_.columns.size());
     double& place = places_[column][{start, cursor_.at}];
     if (place == 0) {
@@ -295,6 +332,7 @@ class Parser {
   const TextRules& rules_;
   TextRows& rows_;
   char mark_;
+  std::size_t id_column_;
   std::vector<double> features_;
   std::vector<std::unordered_map<std::string_view, double>> places_;  ///< by column, and a cell's bytes
 };

@@ -120,6 +120,10 @@ bool is_missing_word(std::string_view text) {
   return std::find(kWords.begin(), kWords.end(), text) != kWords.end();
 }
 
+std::string loosely(std::string_view word) {
+  return lower_case(word.size() > 1 && word.ends_with('.') ? word.substr(0, word.size() - 1) : word);
+}
+
 std::string csv_field(std::string_view text) {
   std::string field = needs_formula_guard(text) ? "'" : "";
   for (const char c : text) {

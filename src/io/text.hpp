@@ -75,6 +75,8 @@ inline const char* parse_short_decimal(const char* at, double& value, char mark 
 
 /// With A to Z made small.
 std::string lower_case(std::string_view text);
+/// What two typings of one word have in common.
+std::string loosely(std::string_view word);
 
 /// What a message says of text that is not printable.
 std::string_view why_unprintable(std::string_view text);

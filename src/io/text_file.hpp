@@ -32,6 +32,7 @@ class TextFile {
   std::size_t rows() const { return batcher_.rows(); }
   std::size_t bytes() const { return batcher_.bytes(); }
   Dataset take();
+  void refuse_summary(const FilePart* part) const { batcher_.refuse_summary(part); }
 
  private:
   struct Text {

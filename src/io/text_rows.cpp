@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include <softmargin/errors.hpp>
 
+#include "io/file_part.hpp"
 #include "io/text.hpp"
 
 namespace softmargin {
@@ -27,6 +29,8 @@ void TextRows::refill(std::size_t most_values, const std::function<void()>& pars
   has_index_zero = false;
   first_number.reset();
   first_word.reset();
+  summary.reset();
+  summary_words.clear();
   fault.reset();
   try {
     parser();
@@ -89,7 +93,38 @@ void TextBatcher::check(const TextRows& block) {
     throw FileError(fmt::format("{}, line {}{}{}: {}", file_name_, line_ + block.lines,
                                 column.empty() ? "" : ", ", column, message));
   }
+  if (block.labels.size() > 0) {
+    summary_.reset();
+    keep_first(summary_, block.summary);
+  }
+  for (const auto& [word, count] : block.summary_words) {
+    summary_words_[word] += count;
+  }
   line_ += block.lines;
+}
+
+void TextBatcher::refuse_summary(const FilePart* part) const {
+  const auto exchange = [&](const std::string& own) {
+    return part != nullptr ? part->exchange_texts(own) : std::vector{own};
+  };
+  constexpr const char* kNoRows = "-";
+  std::string word;
+  for (const std::string& last : exchange(summary_                         ? summary_->text
+                                          : part != nullptr && rows() == 0 ? kNoRows
+                                                                           : "")) {
+    word = last == kNoRows ? word : last;
+  }
+  std::size_t count = 0;
+  for (const std::string& own :
+       exchange(std::to_string(summary_words_.contains(word) ? summary_words_.at(word) : 0))) {
+    count += std::stoull(own);
+  }
+  if (count == 1 && summary_ && summary_->text == word) {
+    throw FileError(
+        fmt::format("{}, line {}: only the last row has {}, so it seems to sum up the others; remove it, or "
+                    "move it up if it is an ordinary row",
+                    file_name_, summary_->line, excerpt(word)));
+  }
 }
 
 void TextBatcher::add(std::span<const TextRows> blocks) {

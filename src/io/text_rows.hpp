@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,8 @@
 // What the parsers of LIBSVM text and of tables make of a block of lines.
 
 namespace softmargin {
+
+struct FilePart;
 
 struct TextRules {
   std::optional<int> index_base;  ///< without it, 0 once an index 0 has been seen, and 1 until then
@@ -72,6 +75,8 @@ struct TextRows {
   std::size_t lines = 0;
   std::optional<Mark> first_number;
   std::optional<Mark> first_word;
+  std::optional<Mark> summary;                       ///< a word such as "Total" in a table's last row
+  std::map<std::string, std::size_t> summary_words;  ///< how often each such word comes in any row
   std::optional<Fault> fault;
 
  private:
@@ -95,6 +100,10 @@ class TextBatcher {
   /// The schema gets the file's index base.
   Dataset take(Schema schema = {});
 
+  /// At the end of a file, or of each `part` of it: throws FileError if its last row seems to sum up the
+  /// others.
+  void refuse_summary(const FilePart* part) const;
+
   Dataset batch(std::span<const TextRows> blocks) {
     add(blocks);
     return take();
@@ -109,6 +118,8 @@ class TextBatcher {
   std::size_t line_;
   std::optional<TextRows::Mark> first_number_;
   std::optional<TextRows::Mark> first_word_;
+  std::optional<TextRows::Mark> summary_;
+  std::map<std::string, std::size_t> summary_words_;
   MatrixBuilder features_;
   LabelBuilder labels_;
   std::vector<double> weights_;

@@ -130,9 +130,10 @@ std::vector<std::int32_t> classes_of_rows(const Labels& labels, const Labels& cl
   });
   if (const auto stray = std::ranges::find(indices, -1); stray != indices.end()) {
     const auto row = static_cast<std::size_t>(stray - indices.begin());
+    const std::string label = labels.text(row);
     throw InvalidArgument(
-        fmt::format("row {} (counting from 1) has the label '{}', but the model's classes are {}", row + 1,
-                    labels.text(row), listed(classes)));
+        fmt::format("row {} (counting from 1) has {}, but the model's classes are {}", row + 1,
+                    label == "?" ? "no label" : fmt::format("the label '{}'", label), listed(classes)));
   }
   return indices;
 }

@@ -21,6 +21,9 @@ foreach(module IN LISTS modules)
 endforeach()
 
 if(SKBUILD)
+  # A wheel may rely only on the system's C++ runtime, which can be older than the compiler's.
+  target_link_options(softmargin PRIVATE -static-libstdc++)
+  target_link_options(softmargin_python PRIVATE -static-libstdc++)
   # auditwheel follows these paths to libraries outside the system's folders, and then replaces them.
   set_target_properties(softmargin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   if(TARGET tbb)

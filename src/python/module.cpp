@@ -99,6 +99,14 @@ void define_model(nb::module_& module) {
            })
       .def("dual_coefficients", [](const Model& model) { return to_array(dual_coefficients(model.parts())); })
       .def("weights", [](const Model& model) { return to_python(pair_weights(model)); })
+      .def("read_rows",
+           [](const Model& model, const std::filesystem::path& path) {
+             const Dataset data = [&] {
+               const nb::gil_scoped_release released;
+               return read_dataset(path, {.schema = model.parts().schema});
+             }();
+             return to_python(data.features());
+           })
       .def("evaluate", evaluate)
       .def("explain", explain_rows)
       .def(

@@ -72,6 +72,8 @@ TEST_F(Files, AModelRemembersCategoriesAndMeansAndOutputsRepeatIds) {
   EXPECT_EQ(succeed("softmargin predict m t.csv --id 1").out,
             "id,label\n007,no\n'=B1,no\n\"c,d\",yes\ne,yes\n");
   EXPECT_THAT(succeed("softmargin predict m t.csv --id 1 --decision-values").out, HasSubstr("id,f\n007,-"));
+  EXPECT_THAT(succeed("softmargin predict m t.csv --id 1 -o o.tsv -q; cat o.tsv").out,
+              HasSubstr("id\tlabel\n007\tno\n"));
   const Json report = succeed("softmargin explain m t.csv --id row_id -o rows.csv --json").json();
   const Json& worst = report["most_slack"].items().at(0);
   EXPECT_EQ(worst["id"].text(), worst["row"].count() == 2 ? "=B1" : "c,d");

@@ -67,6 +67,7 @@ TEST_F(JointReading, CutsNoQuotedCellAndPoolsCategoriesAndMeans) {
 TEST_F(JointReading, TakesAnArray) {
   write_dataset(generate::noisy(200), path("rows.npy"), {.labels_file = path("labels.txt")});
   expect_same_reading("rows.npy --labels labels.txt");
+  expect_same_reading("rows.npy --type one-class");
 }
 
 TEST_F(JointReading, ReportsTheFirstFaultWithItsLine) {
@@ -81,6 +82,10 @@ TEST_F(JointReading, ChecksWhatOnlyTheWholeFileShows) {
   expect_one_error(on_ranks(2, "rows"), 1, "the label 'a' in row 3 is a word, but '1' in row 1 is a number");
   write("table.csv", "a,b,label\n1,2,no\n2,3,yes\n3,4,no\n4,5,yes\n10,14,Total\n");
   expect_one_error(on_ranks(2, "table.csv"), 1, "seems to sum up the others");
+  write("table.csv", "a,b,label\n1,2,mean\n2,3,kind\n3,4,kind\n4,5,kind\n10,14,mean\n");
+  expect_same_reading("table.csv");
+  expect_one_error("iconv -t utf-16 table.csv >wide.csv; " + on_ranks(2, "wide.csv"), 1,
+                   "convert it with iconv");
   write("rows", "1 1:1\n2 1:2\n");
   expect_one_error(on_ranks(3, "rows"), 1, "2 rows, too few for 3 ranks");
 }

@@ -94,6 +94,64 @@ TEST_F(Table, FaultsNameTheLineTheColumnAndTheRemedy) {
   EXPECT_THAT(refusal("1 1:2\n", {.label = "1"}), HasSubstr("LIBSVM text"));
 }
 
+TEST_F(Table, ARowOfSumsIsRefusedWhereverItsWordStands) {
+  const std::string rows =
+      "1,x,red,0.5,2.5\n2,y,red,1.5,3.5\n3,z,blue,2.5,1.5\n4,w,blue,0.5,1.5\n5,v,red,1,1\n";
+  const std::string top = "ID,name,colour,a,price\n" + rows;
+  const ReadOptions options{.label = "price", .ignore = {"name"}};
+  for (const char* last :
+       {"Total,,red,5,9\n", "9,Grand Total:,red,5,9\n\n", "9,,SUM,5,9", "Subtotal,,red,5,9\n9,u,red,1,1\n"}) {
+    EXPECT_THAT(refusal(top + last, options), AllOf(HasSubstr("line 7"), HasSubstr("sum up the others")))
+        << last;
+  }
+  EXPECT_EQ(parse(top + "6,mean,red,5,9\n7,u,red,1,1\n", options).rows(), 7);
+  EXPECT_EQ(parse(top + "6,t,average,5,9\n7,u,average,1,1\n", options).rows(), 7);
+  EXPECT_EQ(parse(top + "Total,,red,5,9\n", {.schema = parse(top, options).schema()}).rows(), 6);
+}
+
+TEST_F(Table, AModelsCategoriesTellAFirstRowFromAHeader) {
+  const Dataset data = parse("e,x,s\np,b,y\ne,x,y\np,b,s\n", {.label = "1", .header = false});
+  const ReadOptions later{.schema = data.schema()};
+  EXPECT_EQ(rows("x,s\nb,y\n", later), (Rows{{0, 1, 1, 0}, {1, 0, 0, 1}}));
+  EXPECT_EQ(rows("p,b,s\n", later), (Rows{{1, 0, 1, 0}}));
+  EXPECT_THAT(refusal("cap,skin\nb,y\n", later), HasSubstr("--header or --no-header"));
+}
+
+TEST_F(Table, NoColumnThatMayBeTheLabelIsLeftOutAsAnId) {
+  const std::string text = "a,b,Index\n0.5,1,7\n1.5,2,9\n";
+  EXPECT_THAT(refusal(text), HasSubstr("column 3 ('Index') may be the label"));
+  EXPECT_THAT(parse(text, {.label = "Index"}).labels().values, ElementsAre(7, 9));
+  EXPECT_EQ(rows(text, {.label = "b"}), (Rows{{0.5}, {1.5}}));
+}
+
+TEST_F(Table, AnyColumnOfRowsForAModelCanBeRepeated) {
+  const std::string text = "a,b,label\n0.5,1,no\n1.5,2,yes\n";
+  for (const auto& [column, cells] : {std::pair("b", "12"), {"label", "noyes"}}) {
+    std::string ids;
+    const Dataset data =
+        parse(text, {.schema = parse(text).schema(), .id = column, .take_ids = [&](auto run) {
+                       ids = std::ranges::fold_left(run, ids, std::plus());
+                     }});
+    EXPECT_EQ(ids, cells);
+    EXPECT_EQ(rows_of(data.features()), (Rows{{0.5, 1}, {1.5, 2}}));
+    EXPECT_THAT(data.labels().words, ElementsAre("no", "yes"));
+  }
+}
+
+TEST_F(Table, RowsThatNeedNoLabelLoseNoFeature) {
+  const ReadOptions optional{.labels_are_optional = true};
+  EXPECT_EQ(rows("a,b\n1,0.5\n2,1.5\n", optional), (Rows{{1, 0.5}, {2, 1.5}}));
+  for (const char* text : {"a,label\n1,0.5\n2,1.5\n3,2\n", "1,1\n2,-1\n3,1\n", "a,b\n1,ok\n2,ok\n3,odd\n"}) {
+    EXPECT_EQ(rows(text, optional), (Rows{{1}, {2}, {3}})) << text;
+  }
+  EXPECT_THAT(refusal("1,5\n2,6\n3,7\n", optional), HasSubstr("--label 2 or --label none"));
+  EXPECT_EQ(rows("1,5\n2,6\n3,7\n", {.label = "none"}), (Rows{{1, 5}, {2, 6}, {3, 7}}));
+}
+
+TEST_F(Table, LabelsThatAreSpeltNearlyAlikeAreNoted) {
+  EXPECT_THAT(notes("a,label\n1,yes\n2,Yes\n3,no\n"), HasSubstr("'Yes' and 'yes' differ only in case"));
+}
+
 TEST_F(Table, WhatIsAmbiguousNamesTheOptionThatSettlesIt) {
   for (const std::string number : {"1,234", "1.234"}) {
     const std::string text = "a;b\n" + number + ";1\n";

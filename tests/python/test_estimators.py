@@ -170,6 +170,19 @@ def test_models_move_to_and_from_the_command_line_and_libsvm(classes: int, tmp_p
         assert_allclose(loaded.intercept_, model.intercept_, atol=1e-4)
 
 
+def test_a_path_is_read_with_the_models_categories_and_fill(tmp_path: Path) -> None:
+    (tmp_path / "old.csv").write_text("Size,Code,label\n1,7,no\n2,7,no\n3,9,yes\n6,9,yes\n")
+    command = "softmargin train old.csv --categories Code --fill mean -o model"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "new.csv").write_text("code;size\n9;5\n007;\n")
+    model = softmargin.load(tmp_path / "model")
+    encoded = pd.DataFrame([[5, 0, 1], [3, 1, 0]], columns=["Size", "Code=7", "Code=9"])
+    assert_array_equal(model.decision_function(tmp_path / "new.csv"), model.decision_function(encoded))
+    assert_array_equal(model.predict(str(tmp_path / "new.csv")), model.predict(encoded))
+    with pytest.raises(OSError, match="absent"):
+        model.predict(tmp_path / "absent")
+
+
 def test_the_command_line_scores_words_that_look_like_numbers(tmp_path: Path) -> None:
     SVC().fit([[0], [1]], ["01", "2.0"]).save(tmp_path / "model")
     (tmp_path / "rows").write_text("01 1:0\n2.0 1:1\n")

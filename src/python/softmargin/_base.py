@@ -202,9 +202,10 @@ class BaseSVM(BaseEstimator):
 
     def _evaluate(self, X: MatrixLike, output: Literal["labels", "probabilities", "ovo", "ovr"]) -> Vector:
         check_is_fitted(self)
-        rows = to_rows(self._check_rows(X))
+        is_path = isinstance(X, str | PathLike) and self._kernel_name != "precomputed"
+        rows = self._model.read_rows(X) if is_path else to_rows(self._check_rows(X))
         # A model from a file has no such history, and takes either form.
-        if isinstance(rows, tuple) and not self._sparse and hasattr(self, "shape_fit_"):
+        if isinstance(rows, tuple) and not is_path and not self._sparse and hasattr(self, "shape_fit_"):
             raise ValueError(f"cannot use sparse input in {type(self).__name__!r} trained on dense data")
         with explaining_missing_values(rows, self):
             return self._model.evaluate(rows, output, self._resources())
