@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <ranges>
 
 #include "data/parallel.hpp"
 #include "learn/device.hpp"
@@ -114,6 +115,15 @@ double magnitude_of(const DecisionFunction& function) {
   return std::min(1.0, magnitude);
 }
 
+Matrix rows_between(const Matrix& rows, std::size_t first, std::size_t last) {
+  if (last - first == rows.rows()) {
+    return rows;
+  }
+  std::vector<std::size_t> members(last - first);
+  std::ranges::iota(members, first);
+  return rows.take(members);
+}
+
 /// Adds the biases to the sums at `rows`, and settles ties. A sum whose error leaves the sign of f in doubt
 /// is recomputed in double.
 std::vector<double> values_from(solver::KernelSums sums, const ModelParts& model, Functions functions,
@@ -122,41 +132,45 @@ std::vector<double> values_from(solver::KernelSums sums, const ModelParts& model
   std::vector<double> biases(count);  // side by side, since each row visits all
   std::ranges::transform(functions, biases.begin(), &DecisionFunction::bias);
   const double doubt = is_regression(model.type) ? -1 : sums.error + kTieThreshold;
-  const std::size_t block = block_for(count);
-  std::vector<std::map<std::size_t, std::vector<std::size_t>>> doubtful(blocks_of(rows.rows(), block));
-  for_each_block(rows.rows(), block, [&](std::size_t first, std::size_t last) {
-    double* value = &sums.values[first * count];
-    for (std::size_t row = first; row < last; ++row) {
-      for (std::size_t k = 0; k < count; ++k, ++value) {
-        *value += biases[k];
-        if (!(std::abs(*value) > doubt && std::isfinite(*value))) {
-          doubtful[first / block][k].push_back(row);
+  const auto settle = [&](double value, std::size_t k) {
+    return settle_tie(value, is_regression(model.type) ? 0 : magnitude_of(functions[k]));
+  };
+  for_each_block(rows.rows(), block_for(count), [&](std::size_t first, std::size_t last) {
+    double* const values = &sums.values[first * count];
+    std::vector<std::size_t> doubtful;
+    for (std::size_t at = 0; at < (last - first) * count;) {
+      for (std::size_t k = 0; k < count; ++k, ++at) {
+        values[at] += biases[k];
+        if (!(std::abs(values[at]) > doubt && std::isfinite(values[at]))) {
+          doubtful.push_back(at);
         }
       }
     }
-  });
-  run_tasks(doubtful.size(), [&](std::size_t part) {
-    for (const auto& [k, own] : doubtful[part]) {
-      const bool is_exact = sums.error == 0 || functions[k].support.empty();
-      const auto exact =
-          is_exact ? std::vector<double>() : Sums(model, functions.subspan(k, 1)).exact(rows.take(own));
-      const double magnitude = is_regression(model.type) ? 0 : magnitude_of(functions[k]);
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        double& value = sums.values[own[i] * count + k];
-        value = settle_tie(is_exact ? value : exact[i] + biases[k], magnitude);
+    // A function by itself costs about as much as one for each class does among all.
+    if (sums.error > 0 && count > 1 && doubtful.size() * model.classes.size() > (last - first) * count) {
+      const std::vector<double> exact = Sums(model, functions).exact(rows_between(rows, first, last));
+      for (const std::size_t at : doubtful) {
+        values[at] = exact[at] + biases[at % count];
       }
+    } else if (sums.error > 0) {
+      std::map<std::size_t, std::vector<std::size_t>> rows_of_function;
+      for (const std::size_t at : doubtful) {
+        if (!functions[at % count].support.empty()) {
+          rows_of_function[at % count].push_back(first + at / count);
+        }
+      }
+      for (const auto& [k, own] : rows_of_function) {
+        const std::vector<double> exact = Sums(model, functions.subspan(k, 1)).exact(rows.take(own));
+        for (const auto& [row, sum] : std::views::zip(own, exact)) {
+          sums.values[row * count + k] = sum + biases[k];
+        }
+      }
+    }
+    for (const std::size_t at : doubtful) {
+      values[at] = settle(values[at], at % count);
     }
   });
   return std::move(sums.values);
-}
-
-Matrix rows_between(const Matrix& rows, std::size_t first, std::size_t last) {
-  if (last - first == rows.rows()) {
-    return rows;
-  }
-  std::vector<std::size_t> members(last - first);
-  std::ranges::iota(members, first);
-  return rows.take(members);
 }
 
 /// Cuts rows into batches. Their sizes do not depend on the threads.

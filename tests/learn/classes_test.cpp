@@ -233,7 +233,7 @@ TEST(ManyClasses, AFailureOrAnInterruptionEndsEveryPair) {
 }
 
 TEST(ManyClasses, TinyOnesTrainAndPredictInBatches) {
-  constexpr std::size_t kClasses = 240;  // 720 rows of 28,680 values are two batches
+  constexpr std::size_t kClasses = 240;  // 720 rows of 28,680 values are many batches
   std::vector<double> values;
   std::vector<double> labels;
   for (std::size_t row = 0; row < 3 * kClasses; ++row) {
