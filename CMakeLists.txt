@@ -5,6 +5,7 @@ option(SOFTMARGIN_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(SOFTMARGIN_PYTHON "Build the Python package" OFF)
 option(SOFTMARGIN_TESTS "Build the tests" OFF)
 option(SOFTMARGIN_BENCHMARKS "Build the benchmarks" OFF)
+option(SOFTMARGIN_UNITY "Compile sources in batches: faster from nothing, slower after an edit" ON)
 option(SOFTMARGIN_WERROR "Treat warnings as errors" OFF)
 set(SOFTMARGIN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -76,3 +77,12 @@ endif()
 if(SOFTMARGIN_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+# The solver and the CPU back end stay out: Highway includes its files again for each instruction set, and
+# GCC inlines less in a large unit.
+foreach(target IN ITEMS softmargin_data softmargin_learn softmargin_io softmargin_cluster softmargin_commands
+    softmargin_gpu softmargin_harness_gpu learn_tests io_tests cli_tests cluster_tests cuda_test solver_tests)
+  if(TARGET ${target})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SOFTMARGIN_UNITY} UNITY_BUILD_BATCH_SIZE 15)
+  endif()
+endforeach()

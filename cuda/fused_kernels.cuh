@@ -19,8 +19,6 @@ enum class Form {
 };
 
 constexpr int kFusedBlock = 128;
-/// Columns in shared memory at once. Their terms are summed in T before they join a double.
-constexpr int kChunk = 64;
 
 /// The bounds of each panel of kWarp consecutive points.
 template <class T>

@@ -5,6 +5,10 @@
 
 namespace softmargin::cuda {
 
+/// Columns in shared memory at once. Their terms are summed in their own type before they join a double,
+/// which some cards add slowly.
+constexpr int kChunk = 64;
+
 /// Where a launch leaves its sums. Few rows cannot fill a GPU, so layers of blocks may split the columns
 /// between them; their partial sums are then added in order, with no floating-point atomics.
 struct RowSums {

@@ -71,8 +71,6 @@ struct WeightedTile {
   Index count;
 };
 
-constexpr int kChunk = 64;  // terms summed in Real before they join a double, which some cards add slowly
-
 // A thread to a row. It reads each entry once, and stores no kernel value.
 template <class Product, bool kRbf>
 __global__ void __launch_bounds__(kBlock)

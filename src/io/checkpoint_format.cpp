@@ -9,7 +9,7 @@
 namespace softmargin {
 namespace {
 
-constexpr TensorFormat kFormat{"softmargin-checkpoint", 1};
+constexpr TensorFormat kCheckpointFormat{"softmargin-checkpoint", 1};
 
 }  // namespace
 
@@ -29,11 +29,11 @@ std::string encode_checkpoint(const Json::Object& job, const learn::Journal::Rec
   file.add("parts", parts);
   file.add("sizes", sizes);
   file.add("numbers", std::exchange(numbers, {}));
-  return file.finish(kFormat, job);
+  return file.finish(kCheckpointFormat, job);
 }
 
 CheckpointContents decode_checkpoint(std::string_view bytes) {
-  const TensorReader file(bytes, kFormat);
+  const TensorReader file(bytes, kCheckpointFormat);
   const std::vector<std::int64_t> fits = file.integers("fits");
   const std::vector<std::int64_t> parts = file.integers("parts");
   const std::vector<std::int64_t> sizes = file.integers("sizes");

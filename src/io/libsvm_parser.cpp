@@ -55,9 +55,9 @@ inline const char* parse_finite(const char* at, double& value) {
 }
 
 // One pass over a block. The line ending at its end stops every scan, so none needs a bound.
-class Parser {
+class PairParser {
  public:
-  Parser(TextRows& rows, const TextRules& rules) : rows_(rows), rules_(rules) {}
+  PairParser(TextRows& rows, const TextRules& rules) : rows_(rows), rules_(rules) {}
 
   void parse(std::string_view text) {
     const char* end = text.data() + text.size();
@@ -216,7 +216,7 @@ bool is_label_word(std::string_view text) {
 
 void TextRows::parse(std::string_view text, const TextRules& rules) {
   constexpr std::size_t kShortestPair = 4;  // "1:1 "
-  refill(text.size() / kShortestPair + 1, [&] { Parser(*this, rules).parse(text); });
+  refill(text.size() / kShortestPair + 1, [&] { PairParser(*this, rules).parse(text); });
 }
 
 }  // namespace softmargin

@@ -13,14 +13,12 @@
 namespace softmargin {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 void refuse_if_not_text(const std::string& name, std::string_view start) {
   constexpr std::size_t kSniffedBytes = 512;
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
     throw FileError(fmt::format("{}: the text is UTF-16, not UTF-8; read it with --encoding utf-16", name));
   }
-  if (start.substr(0, kSniffedBytes).find('\0') != kNone) {
+  if (start.substr(0, kSniffedBytes).find('\0') != std::string_view::npos) {
     throw FileError(
         fmt::format("{}: this is not UTF-8 text but binary data. Save a spreadsheet as CSV, unpack a zip, "
                     "npz or tar archive, and name "
@@ -68,7 +66,7 @@ std::string_view LineBlocks::sample() {
       refuse_if_not_text(file_.name(), added);
     }
     for (std::string_view text = without_final_return(added);
-         lines < kLines && last_line_ending(text) != kNone; ++lines) {
+         lines < kLines && last_line_ending(text) != std::string_view::npos; ++lines) {
       text = without_final_return(text.substr(0, last_line_ending(text)));
     }
   }
@@ -88,11 +86,11 @@ void LineBlocks::next(Buffer<char>& block) {
   for (std::size_t searched = 0; !file_ended_; read_more(block)) {
     const std::string_view text = without_final_return({block.data(), block.size()});
     std::size_t last = last_line_ending(text.substr(searched));
-    if (last != kNone) {
+    if (last != std::string_view::npos) {
       last = delimiter_ != 0 && text.size() < kLongestQuotedRow ? last_row_end(text, delimiter_)
                                                                 : searched + last;
     }
-    if (last != kNone) {
+    if (last != std::string_view::npos) {
       assign(rest_, {block.data() + last + 1, block.size() - last - 1});
       block.resize(last + 1);
       return;

@@ -19,7 +19,7 @@
 namespace softmargin {
 namespace {
 
-constexpr TensorFormat kFormat{"softmargin-model", 1};
+constexpr TensorFormat kModelFormat{"softmargin-model", 1};
 
 int small_count(const Json& json) {
   if (json.count() > static_cast<std::uint64_t>(std::numeric_limits<int>::max())) {
@@ -278,11 +278,11 @@ std::string encode_native(const ModelParts& parts) {
                                  {"summary", describe(provenance->summary)},
                                  {"data_fingerprint", fmt::format("{:016x}", provenance->data_fingerprint)}});
   }
-  return file.finish(kFormat, std::move(description));
+  return file.finish(kModelFormat, std::move(description));
 }
 
 ModelParts decode_native(std::string_view bytes) {
-  const TensorReader file(bytes, kFormat);
+  const TensorReader file(bytes, kModelFormat);
   const Json& json = file.description();
   if (!std::ranges::contains(names_of(ModelType{}), json["type"].text())) {
     throw InvalidArgument(

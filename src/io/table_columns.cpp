@@ -162,8 +162,9 @@ class Columns : ColumnFinder {
   }
 
   // The last column, unless it holds fractions or remarks and just one other column looks like them.
-  std::size_t likeliest_label(std::vector<std::size_t> free) const {
-    const std::size_t last = free.back();
+  std::size_t likeliest_label(const std::vector<std::size_t>& columns) const {
+    const std::size_t last = columns.back();
+    std::vector<std::size_t> free = columns;
     std::erase_if(free, [&](std::size_t column) {
       return columns_[column].content != Content::repeated_words || is_category(columns_[column].kind);
     });

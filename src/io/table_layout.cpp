@@ -16,6 +16,7 @@ namespace softmargin {
 namespace {
 
 using Role = TableColumn::Role;
+using Content = TableColumn::Content;
 
 // More rows would settle a few more doubts, and slow the reading of small files.
 constexpr std::size_t kDelimiterRows = 40;
@@ -256,7 +257,6 @@ Top find_top(Rows rows, const ReadOptions& options) {
 }
 
 TableColumn::Content content_of(std::size_t column, Rows rows) {
-  using Content = TableColumn::Content;
   std::set<std::string_view> words;
   std::set<double> wholes;
   for (const Row& row : rows) {

@@ -35,9 +35,9 @@ bool is_summary_word(std::string_view text) {
   });
 }
 
-class Parser {
+class TableParser {
  public:
-  Parser(std::string_view text, const TableLayout& layout, const TextRules& rules, TextRows& rows)
+  TableParser(std::string_view text, const TableLayout& layout, const TextRules& rules, TextRows& rows)
       : cursor_{without_byte_order_mark(text).data(), text.data() + text.size(), layout.delimiter},
         layout_(layout),
         rules_(rules),
@@ -341,7 +341,7 @@ class Parser {
 
 void parse_table(std::string_view text, const TableLayout& layout, const TextRules& rules, TextRows& rows) {
   constexpr std::size_t kShortestCell = 2;  // "1,"
-  rows.refill(text.size() / kShortestCell + 1, [&] { Parser(text, layout, rules, rows).parse(); });
+  rows.refill(text.size() / kShortestCell + 1, [&] { TableParser(text, layout, rules, rows).parse(); });
   rows.index_end = layout.schema.width + 1;
 }
 

@@ -25,7 +25,8 @@ function(softmargin_harness_sources target)
   target_link_libraries(${target} PUBLIC softmargin_harness PRIVATE softmargin_harness_headers)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cu$")
-  set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "-include;cuda_runtime.h")
+  set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
+  target_compile_options(${target} PRIVATE "SHELL:-include cuda_runtime.h")
 endfunction()
 
 # A drop-in for softmargin_gpu.

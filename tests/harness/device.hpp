@@ -21,6 +21,9 @@ cudaError_t launch_library(cudaStream_t stream, std::function<void()> work);
 /// Faults if an aligned word of a launch's argument is an address that the current device cannot reach.
 void check_addresses(std::span<const std::byte> argument);
 
+/// Only GCC can clear an argument's padding, whose stale bytes could pass for addresses.
+constexpr bool kChecksArguments = __has_builtin(__builtin_clear_padding) != 0;
+
 template <class T>
 void check_argument([[maybe_unused]] T argument) {
 #if __has_builtin(__builtin_clear_padding)

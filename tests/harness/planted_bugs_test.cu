@@ -178,16 +178,26 @@ TEST_F(Harness, KeepsHostAndDeviceMemoryApart) {
   EXPECT_THAT(unwritten.read(), Each(IsNan()));
   EXPECT_DEATH(*static_cast<volatile float*>(unwritten.values) = 0, "");
   const std::vector<int> host(kThreads);
-  EXPECT_DEATH(output_of(shift, host.data(), 0), "pageable host memory");
   EXPECT_EQ(cudaMemcpy(unwritten.values, host.data(), 13, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
   EXPECT_DEATH(cudaMemcpy(unwritten.values, host.data(), 4, cudaMemcpyDeviceToHost), "direction");
 }
 
-TEST_F(Harness, KeepsDevicesApart) {
+TEST_F(Harness, FindsArgumentsThatTheDeviceCannotReach) {
+  if (!kChecksArguments) {
+    GTEST_SKIP() << "only a build by GCC checks the arguments of launches";
+  }
   const Scenario scenario({.devices = 2});
+  const std::vector<int> host(kThreads);
+  EXPECT_DEATH(output_of(shift, host.data(), 0), "pageable host memory");
   const Array<int> on_first(kThreads);
   ok(cudaSetDevice(1));
   EXPECT_DEATH(output_of(shift, on_first.values, 0), "memory of device 0");
+  ok(cudaSetDevice(0));
+}
+
+TEST_F(Harness, KeepsDevicesApart) {
+  const Scenario scenario({.devices = 2});
+  ok(cudaSetDevice(1));
   EXPECT_EQ(cudaSetDevice(2), cudaErrorInvalidDevice);
   ok(cudaSetDevice(0));
 }

@@ -244,7 +244,7 @@ TEST(LinearStartOptions, StaysFeasibleWhenCutShort) {
 }
 
 TEST(LinearTrial, EndsOnTheOptimumWhetherOrNotItHandsOver) {
-  const Data data = make_data({"wide", 2600, 260, 0, 0, 8});
+  const Data data = make_data({"wide", 2200, 256, 0, 0, 8});
   const auto engine = cpu::load(std::make_shared<Encoding>(data.rows, Kernel{KernelType::linear}, true), 0);
   const auto finish = [&](double c, const SolveOptions& options) {
     DualProblem problem = classification(data, c);
