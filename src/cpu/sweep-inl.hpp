@@ -110,6 +110,7 @@ HWY_INLINE void subtract_from(double* residuals, Vector<Real> sum) {
 template <class Real, std::size_t Rows, std::size_t Columns, std::size_t Vectors, class Produce>
 HWY_INLINE void sweep(std::size_t count, const Output<Real>& out, const Produce& produce) {
   constexpr std::size_t kRun = 24;  // columns summed in Real before the sum moves to double
+  constexpr std::size_t kStoresAhead = 8;
   static_assert(kRun % Columns == 0 && Columns <= kColumnPadding && Rows % (Vectors * kLanes<Real>) == 0);
   constexpr std::size_t kWidth = kLanes<Real>;
   const Tag<Real> d;
@@ -144,6 +145,13 @@ HWY_INLINE void sweep(std::size_t count, const Output<Real>& out, const Produce&
           apply_dot_kernel(out, values, Columns * Vectors * kWidth);
         }
         for (std::size_t c = 0; c < Columns && column + c < count; ++c) {
+          if (stored !=
+              nullptr) {  // each column is a short write to a new place, which no processor foresees
+            const Real* coming = stored[std::min(column + c + kStoresAhead, count - 1)] + out.first_row + row;
+            for (std::size_t at = 0; at < Vectors * kWidth; at += 64 / sizeof(Real)) {
+              __builtin_prefetch(coming + at, 1);
+            }
+          }
           SOFTMARGIN_UNROLL
           for (std::size_t v = 0; v < Vectors; ++v) {
             const auto value = hn::Load(d, values + (c * Vectors + v) * kWidth);
