@@ -118,6 +118,17 @@ def run_race(race: Race, clock: Clock, known: dict[str, Timing]) -> dict[str, Ti
         if peer != OURS:
             timings[peer] = known.get(peer) or time_side(side, given, clock, limit)
             limit = min(limit, max(timings[peer].seconds, WARM_UP_SECONDS))
+
+    def is_near(peer: str) -> bool:
+        ours, theirs = timings[OURS].answer, timings[peer].answer
+        return ours is not None and theirs is not None and difference(ours, theirs) <= race.most_difference
+
+    # The fastest peer may be the one that is wrong, so in a dispute the others get time to answer.
+    peers = [peer for peer in timings if peer != OURS]
+    if any(timings[peer].answer is not None for peer in peers):
+        for peer in peers:
+            if timings[peer].answer is None and not any(map(is_near, peers)):
+                timings[peer] = time_side(race.sides[peer], given, clock, OUR_LIMITS * clock.peer_seconds)
     return timings
 
 
