@@ -27,7 +27,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/require.cmake)
-softmargin_require(Eigen3 libeigen3-dev 3.4 NO_MODULE)
+softmargin_require(Eigen3 libeigen3-dev NO_MODULE)  # 3.4 or later: no one version request takes both it and 5
 softmargin_require(fmt libfmt-dev 8)
 softmargin_require(hwy libhwy-dev 1.0)
 softmargin_require(TBB libtbb-dev 2021)
