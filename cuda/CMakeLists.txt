@@ -18,7 +18,7 @@ function(softmargin_find_cuda_host_compiler)
       RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
     if(status EQUAL 0)
       if(name)
-        set(CMAKE_CUDA_HOST_COMPILER ${host} CACHE FILEPATH "The compiler under nvcc")
+        set(ENV{CUDAHOSTCXX} ${host})  # check_language() and enable_language() both read this
       endif()
       return()
     endif()
