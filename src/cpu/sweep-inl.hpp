@@ -105,6 +105,14 @@ HWY_INLINE void subtract_from(double* residuals, Vector<Real> sum) {
   }
 }
 
+/// Each stored column is a short write to a new place, which no processor foresees.
+template <class Real>
+HWY_INLINE void prepare_store(const Real* place, std::size_t count) {
+  for (std::size_t at = 0; at < count; at += 64 / sizeof(Real)) {
+    __builtin_prefetch(place + at, 1);
+  }
+}
+
 /// Walks a panel of Rows rows in register tiles of Columns x Vectors. produce(row, column, tile) fills a tile
 /// with arguments. Each row's sum runs in column order, so results do not depend on the threads.
 template <class Real, std::size_t Rows, std::size_t Columns, std::size_t Vectors, class Produce>
@@ -145,12 +153,9 @@ HWY_INLINE void sweep(std::size_t count, const Output<Real>& out, const Produce&
           apply_dot_kernel(out, values, Columns * Vectors * kWidth);
         }
         for (std::size_t c = 0; c < Columns && column + c < count; ++c) {
-          if (stored !=
-              nullptr) {  // each column is a short write to a new place, which no processor foresees
-            const Real* coming = stored[std::min(column + c + kStoresAhead, count - 1)] + out.first_row + row;
-            for (std::size_t at = 0; at < Vectors * kWidth; at += 64 / sizeof(Real)) {
-              __builtin_prefetch(coming + at, 1);
-            }
+          if (stored != nullptr) {
+            prepare_store(stored[std::min(column + c + kStoresAhead, count - 1)] + out.first_row + row,
+                          Vectors * kWidth);
           }
           SOFTMARGIN_UNROLL
           for (std::size_t v = 0; v < Vectors; ++v) {
