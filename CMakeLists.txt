@@ -27,7 +27,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/require.cmake)
-softmargin_require(Eigen3 libeigen3-dev NO_MODULE)  # 3.4 or later: no one version request takes both it and 5
+softmargin_require(Eigen3 libeigen3-dev NO_MODULE)  # no one version request takes both 3.4 and 5
+if(Eigen3_FOUND AND Eigen3_VERSION VERSION_LESS 3.4)
+  softmargin_missing(Eigen3 libeigen3-dev)
+endif()
 softmargin_require(fmt libfmt-dev 8)
 softmargin_require(hwy libhwy-dev 1.0)
 softmargin_require(TBB libtbb-dev 2021)
